@@ -1,0 +1,12 @@
+//! Signal processing on plain slices: spectra, mixing, augmentation, and the random streams that drive them.
+
+pub mod filter;
+pub mod mel;
+pub mod mix;
+pub mod noise;
+pub mod random;
+pub mod room;
+pub mod speed;
+pub mod stft;
+
+pub use rustfft::num_complex::Complex32;

@@ -1,0 +1,27 @@
+//! The contract that every stage keeps: exit codes, settings, whole files, locks, identity and the manifest.
+//!
+//! A stage's `main` is [`main`] around a `run` that loads its [`settings`], opens its [`StageDir`], works until it is
+//! done or a [`signals::stop_requested`], and calls [`StageDir::finish`].
+
+pub mod atomic;
+pub mod cache;
+mod directory;
+pub mod duration;
+mod exit;
+pub mod fingerprint;
+mod identity;
+mod lock;
+mod manifest;
+mod progress;
+pub mod settings;
+pub mod signals;
+pub mod text;
+pub mod threads;
+pub mod versioned;
+
+pub use directory::{StageDir, set_aside};
+pub use exit::{Panic, Stopped, Usage, catch_panic, main, usage};
+pub use identity::Identity;
+pub use lock::Lock;
+pub use manifest::{Manifest, Output};
+pub use progress::Progress;

@@ -1,0 +1,27 @@
+//! How many threads a stage may use.
+
+/// Variables in which schedulers state a task's CPU allowance: SLURM, PBS Pro, Torque, Grid Engine, LSF.
+const ALLOWANCES: [&str; 5] = ["SLURM_CPUS_PER_TASK", "NCPUS", "PBS_NUM_PPN", "NSLOTS", "LSB_DJOB_NUMPROC"];
+
+/// `requested`, else the job's CPU allowance, else every core that the affinity mask and cgroup quota permit.
+pub fn count(requested: Option<usize>) -> usize {
+    requested.filter(|&threads| threads > 0).unwrap_or_else(|| allowance().unwrap_or(usize::MAX).min(cores()))
+}
+
+/// Like [`count`], for one of several processes on this machine. SLURM's allowance is already one task's own.
+pub fn share(requested: Option<usize>, processes: usize) -> usize {
+    let own_allowance = std::env::var_os("SLURM_STEP_NUM_TASKS").is_some_and(|tasks| tasks != "1");
+    if requested.is_some() || (own_allowance && allowance().is_some()) {
+        count(requested)
+    } else {
+        (count(None) / processes.max(1)).max(1)
+    }
+}
+
+fn allowance() -> Option<usize> {
+    ALLOWANCES.iter().find_map(|name| std::env::var(name).ok()?.parse().ok().filter(|&cpus| cpus > 0))
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
