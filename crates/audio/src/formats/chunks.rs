@@ -1,0 +1,92 @@
+//! The chunks of which WAV and AIFF files are made.
+
+use std::io::{Seek, SeekFrom};
+
+use crate::Cause;
+use crate::input::Input;
+
+/// No field that we need lies deeper in a chunk.
+const BODY_BYTES: u64 = 64;
+const MAX_CHUNKS: usize = 10_000;
+
+/// The start of a chunk's or a box's body.
+#[derive(Default)]
+pub(super) struct Fields {
+    pub(super) bytes: Vec<u8>,
+    pub(super) big_endian: bool,
+}
+
+impl Fields {
+    /// The unsigned number of `len` bytes at offset `at`.
+    pub(super) fn number(&self, at: usize, len: usize) -> Result<u64, Cause> {
+        let bytes = self.bytes.get(at..at + len).ok_or_else(|| Cause::damaged("its header is too short"))?.iter();
+        let push = |number, &byte| number << 8 | u64::from(byte);
+        Ok(if self.big_endian { bytes.fold(0, push) } else { bytes.rfold(0, push) })
+    }
+}
+
+/// What the chunks of a file say.
+pub(super) struct Chunks {
+    /// The chunk that describes the samples.
+    pub(super) format: Fields,
+    /// The size of the chunk that holds them, if the writer knew it.
+    pub(super) data_bytes: Option<u64>,
+}
+
+/// Reads from the first chunk until both chunks are found, and leaves the input at the body of the data chunk.
+pub(super) fn find(input: &mut Input, format_id: &[u8], data_id: &[u8], big_endian: bool) -> Result<Chunks, Cause> {
+    let (mut format, mut data, mut long_size) = (None, None, None);
+    for _ in 0..MAX_CHUNKS {
+        let header = Fields { bytes: input.peek(8)?.to_vec(), big_endian };
+        let Ok(size) = header.number(4, 4) else { break };
+        input.skip(8)?;
+        let id = &header.bytes[..4];
+        if id == data_id {
+            let data_bytes = data_size(input, size, long_size, big_endian)?;
+            if let Some(format) = format {
+                return Ok(Chunks { format, data_bytes });
+            }
+            data = Some((input.position(), data_bytes));
+        } else if id == format_id || id == b"ds64" {
+            let fields = Fields { bytes: input.peek(size.min(BODY_BYTES) as usize)?.to_vec(), big_endian };
+            if id == b"ds64" {
+                long_size = Some(fields.number(8, 8)?);
+            } else if let Some((start, data_bytes)) = data {
+                let unseekable = |_| Cause::Unsupported("a header behind the samples, in a pipe".into());
+                input.seek(SeekFrom::Start(start)).map_err(unseekable)?;
+                return Ok(Chunks { format: fields, data_bytes });
+            } else {
+                format = Some(fields);
+            }
+        }
+        input.skip(size)?;
+        // Chunks are padded to an even size, which some writers forget.
+        if size % 2 == 1 && !starts_with_id(input.peek(4)?) {
+            input.skip(1)?;
+        }
+    }
+    let missing = String::from_utf8_lossy(if format.is_none() { format_id } else { data_id });
+    Err(Cause::Damaged(format!("it has no `{}` chunk", missing.trim())))
+}
+
+/// A writer on a pipe cannot go back to fill in the size. It leaves 0, or a number near 2³¹ or 2³².
+fn data_size(input: &mut Input, size: u64, long_size: Option<u64>, big_endian: bool) -> Result<Option<u64>, Cause> {
+    let left = input.left();
+    Ok(match (size, long_size) {
+        (0 | 0xffff_ffff, Some(long_size)) => Some(long_size).filter(|size| (1..i64::MAX as u64).contains(size)),
+        (0, None) => {
+            let next = Fields { bytes: input.peek(8)?.to_vec(), big_endian };
+            let fits = next.number(4, 4).is_ok_and(|size| size < left.unwrap_or(1 << 16));
+            (starts_with_id(&next.bytes) && fits).then_some(0)
+        }
+        (0x7eff_0000..=0x7f00_ffff | 0x7fff_0000..=0x8000_ffff | 0xffff_0000.., _) => None,
+        // Beyond 4 GB, a plain WAV file's size wraps around.
+        _ => Some(size + (left.unwrap_or(0).saturating_sub(size) >> 32 << 32)),
+    })
+}
+
+fn starts_with_id(bytes: &[u8]) -> bool {
+    bytes
+        .get(..4)
+        .is_some_and(|id| id[0] != b' ' && id.iter().all(|&byte| byte == b' ' || byte.is_ascii_alphanumeric()))
+}

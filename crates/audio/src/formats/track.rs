@@ -1,0 +1,107 @@
+//! The audio track of a compressed file: its codec, and how its timestamps map to frames.
+
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_OPUS};
+use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
+use symphonia::core::codecs::registry::RegisterableAudioDecoder;
+use symphonia::core::errors::Error;
+use symphonia::core::formats::{FormatReader, TrackType};
+use symphonia::core::packet::Packet;
+use symphonia::core::units::{Duration, Timestamp};
+use symphonia_adapter_libopus::OpusDecoder;
+
+use super::Spec;
+use super::compressed::Container;
+use crate::Cause;
+
+pub(super) struct Track {
+    pub(super) id: u32,
+    pub(super) decoder: Box<dyn AudioDecoder>,
+    /// As the container states it: delay and padding are still to be taken off for Opus and MP4.
+    pub(super) spec: Spec,
+    /// The frames that Opus puts before the recording.
+    pub(super) pre_skip: u64,
+    /// The timestamp at which the track starts, where that is not 0.
+    pub(super) start: Timestamp,
+    frames_per_tick: f64,
+    gain: f32,
+}
+
+impl Track {
+    pub(super) fn new(format: &dyn FormatReader, container: Container) -> Result<Self, Cause> {
+        let no_audio = || Cause::Unsupported("no audio track in a known coding".into());
+        let track = format.default_track(TrackType::Audio).ok_or_else(no_audio)?;
+        let mut parameters = track.codec_params.as_ref().and_then(|codec| codec.audio()).ok_or_else(no_audio)?.clone();
+        // All trimming is done in one place, by the caller.
+        let options = AudioDecoderOptions::default().gapless(false);
+        let (mut pre_skip, mut gain) = (0, 1.0);
+        let decoder = if parameters.codec == CODEC_ID_OPUS {
+            // Given the header, the adapter would trim one packet at most, and it ignores the gain.
+            let header = parameters.extra_data.take().filter(|_| container == Container::Ogg);
+            if let Some(&[a, b, _, _, _, _, c, d]) = header.as_deref().and_then(|header| header.get(10..18)) {
+                pre_skip = u64::from(u16::from_le_bytes([a, b]));
+                gain = 10f32.powf(f32::from(i16::from_le_bytes([c, d])) / 256.0 / 20.0);
+            }
+            OpusDecoder::try_registry_new(&parameters, &options)
+        } else {
+            symphonia::default::get_codecs().make_audio_decoder(&parameters, &options)
+        };
+        let decoder = decoder.map_err(|error| match error {
+            Error::Unsupported(_) if parameters.codec == CODEC_ID_AAC => {
+                Cause::Unsupported("AAC other than mono or stereo AAC-LC".into())
+            }
+            error => cause(error),
+        })?;
+        let parameters = decoder.codec_params();
+        let rate_hz = parameters.sample_rate.unwrap_or(0);
+        let channels = parameters.channels.as_ref().map_or(0, |channels| channels.count());
+        let frames = track.num_frames.filter(|&frames| frames > 0 && container != Container::Mp4);
+        let tick_s = track.time_base.map(|base| f64::from(base.numer.get()) / f64::from(base.denom.get()));
+        Ok(Self {
+            id: track.id,
+            spec: Spec { rate_hz, channels, frames }.checked()?,
+            decoder,
+            pre_skip,
+            start: track.start_ts,
+            frames_per_tick: tick_s.map_or(1.0, |tick_s| tick_s * f64::from(rate_hz)),
+            gain,
+        })
+    }
+
+    pub(super) fn frames(&self, ticks: i64) -> i64 {
+        // Far from overflow, whatever a damaged file says.
+        (ticks as f64 * self.frames_per_tick).round().clamp(-1e18, 1e18) as i64
+    }
+
+    pub(super) fn timestamp(&self, frames: i64) -> Timestamp {
+        Timestamp::new((frames as f64 / self.frames_per_tick) as i64)
+    }
+
+    /// Decodes a whole packet into interleaved `samples`, and says whether that worked.
+    pub(super) fn decode(&mut self, mut packet: Packet, samples: &mut Vec<f32>) -> bool {
+        (packet.trim_start, packet.trim_end) = (Duration::ZERO, Duration::ZERO);
+        let Ok(audio) = self.decoder.decode(&packet) else { return false };
+        if (audio.spec().rate(), audio.spec().channels().count()) != (self.spec.rate_hz, self.spec.channels) {
+            return false;
+        }
+        samples.resize(audio.samples_interleaved(), 0.0);
+        audio.copy_to_slice_interleaved(&mut samples[..]);
+        if self.gain != 1.0 {
+            samples.iter_mut().for_each(|sample| *sample *= self.gain);
+        }
+        true
+    }
+}
+
+pub(super) fn cause(error: Error) -> Cause {
+    match error {
+        Error::IoError(error) if error.raw_os_error().is_some() => error.into(),
+        // Symphonia also reports bad data as I/O errors of its own making.
+        Error::IoError(error) => match error.into() {
+            Cause::Unreadable(error) => Cause::Damaged(error.to_string()),
+            cause => cause,
+        },
+        Error::Unsupported(what) => Cause::Unsupported(format!("a rare feature ({what})")),
+        Error::DecodeError(what) | Error::LimitError(what) => Cause::damaged(what),
+        error => Cause::Damaged(error.to_string()),
+    }
+}

@@ -1,0 +1,161 @@
+//! Bytes from a file or a pipe, with a look ahead.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use symphonia::core::io::MediaSource;
+
+const PEEK_STEP_BYTES: usize = 4096;
+
+enum Source {
+    File { file: File, len: u64 },
+    Stream(Box<dyn Read + Send + Sync>),
+}
+
+/// A source of bytes. Positions count from an origin, so that a format can start behind a tag or junk.
+pub(crate) struct Input {
+    source: Source,
+    /// Bytes taken from the source, of which the first `used` were passed on.
+    ahead: Vec<u8>,
+    used: usize,
+    origin: u64,
+    position: u64,
+}
+
+impl Input {
+    pub(crate) fn open(path: &Path) -> io::Result<Self> {
+        Self::from_file(File::open(path)?)
+    }
+
+    fn from_file(file: File) -> io::Result<Self> {
+        let metadata = file.metadata()?;
+        Ok(if metadata.is_file() { Self::new(Source::File { file, len: metadata.len() }) } else { Self::stream(file) })
+    }
+
+    pub(crate) fn stream(stream: impl Read + Send + Sync + 'static) -> Self {
+        Self::new(Source::Stream(Box::new(stream)))
+    }
+
+    fn new(source: Source) -> Self {
+        Self { source, ahead: Vec::new(), used: 0, origin: 0, position: 0 }
+    }
+
+    /// The same bytes as a pipe would give them.
+    pub(crate) fn into_stream(self) -> Self {
+        Self::stream(self)
+    }
+
+    /// The same bytes as a file. A pipe is copied to a temporary one.
+    pub(crate) fn into_file(mut self) -> io::Result<Self> {
+        if self.is_seekable() {
+            return Ok(self);
+        }
+        let mut file = tempfile::tempfile()?;
+        io::copy(&mut self, &mut file)?;
+        file.rewind()?;
+        Self::from_file(file)
+    }
+
+    pub(crate) fn position(&self) -> u64 {
+        self.position
+    }
+
+    /// How many bytes are left, if this is a file.
+    pub(crate) fn left(&self) -> Option<u64> {
+        self.byte_len().map(|len| len.saturating_sub(self.position))
+    }
+
+    /// The next `count` bytes, or fewer at the end, without moving on.
+    pub(crate) fn peek(&mut self, count: usize) -> io::Result<&[u8]> {
+        while self.ahead.len() - self.used < count {
+            self.ahead.drain(..std::mem::take(&mut self.used));
+            let mut step = [0; PEEK_STEP_BYTES];
+            match self.source.read(&mut step)? {
+                0 => break,
+                read => self.ahead.extend_from_slice(&step[..read]),
+            }
+        }
+        Ok(&self.ahead[self.used..self.ahead.len().min(self.used + count)])
+    }
+
+    pub(crate) fn array<const N: usize>(&mut self) -> io::Result<[u8; N]> {
+        let mut bytes = [0; N];
+        self.read_exact(&mut bytes).map(|()| bytes)
+    }
+
+    /// Moves on by `count` bytes, or to the end.
+    pub(crate) fn skip(&mut self, count: u64) -> io::Result<()> {
+        match self.left() {
+            Some(left) if count > (self.ahead.len() - self.used) as u64 => {
+                self.seek(SeekFrom::Start(self.position + count.min(left)))
+            }
+            _ => io::copy(&mut self.take(count), &mut io::sink()),
+        }
+        .map(drop)
+    }
+
+    /// Skips `count` bytes, and counts positions from there.
+    pub(crate) fn drop_prefix(&mut self, count: u64) -> io::Result<()> {
+        self.skip(count)?;
+        self.origin += std::mem::take(&mut self.position);
+        Ok(())
+    }
+}
+
+impl Source {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let read = match self {
+                Self::File { file, .. } => file.read(buffer),
+                Self::Stream(stream) => stream.read(buffer),
+            };
+            if !read.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {
+                return read;
+            }
+        }
+    }
+}
+
+impl Read for Input {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = if self.used < self.ahead.len() {
+            let read = (&self.ahead[self.used..]).read(buffer)?;
+            self.used += read;
+            read
+        } else {
+            self.source.read(buffer)?
+        };
+        self.position += read as u64;
+        Ok(read)
+    }
+}
+
+impl Seek for Input {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let Source::File { file, len } = &mut self.source else { return Err(io::ErrorKind::NotSeekable.into()) };
+        let len = len.saturating_sub(self.origin);
+        let position = match to {
+            SeekFrom::Start(position) => position,
+            SeekFrom::Current(offset) => self.position.saturating_add_signed(offset),
+            SeekFrom::End(offset) => len.saturating_add_signed(offset),
+        };
+        // A damaged offset can lie beyond what the system accepts; it should read as the end, not as a system error.
+        file.seek(SeekFrom::Start(self.origin + position.min(len)))?;
+        (self.position, self.used) = (position, self.ahead.len());
+        Ok(position)
+    }
+}
+
+impl MediaSource for Input {
+    fn is_seekable(&self) -> bool {
+        matches!(self.source, Source::File { .. })
+    }
+
+    fn byte_len(&self) -> Option<u64> {
+        match self.source {
+            Source::File { len, .. } => Some(len.saturating_sub(self.origin)),
+            Source::Stream(_) => None,
+        }
+    }
+}
