@@ -37,6 +37,9 @@ setup:
 
 build: setup
 	$(cargo) build --release --workspace --locked
+
+gpu-bundle: build
+	@scripts/gpu-bundle.sh
 endif
 
 # A job that asks for a GPU needs the CUDA libraries, though this machine may have none.
@@ -55,11 +58,9 @@ lint: setup
 bench: build
 	@scripts/bench.sh
 
-gpu-bundle: build
-	@scripts/gpu-bundle.sh
-
-test-gpu: gpu-bundle
-	target/gpu-bundle/run.sh
+# Without Rust, the bundle that another machine built is used as it is.
+test-gpu: $(if $(shell command -v cargo),gpu-bundle)
+	@scripts/test-gpu.sh
 
 test-slurm: build
 	$(test_python) && schedulers/slurm/private.sh "$$python" -m pytest -m slurm

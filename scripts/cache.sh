@@ -24,10 +24,12 @@ as_path() {
   esac
 }
 
+check_quotes() { xargs true <<<"$1" 2>/dev/null || fail "a quote is left open in: $1"; }
+
 # split_words ARRAY TEXT: appends TEXT's words to ARRAY. Quotes group words as in a shell, but nothing is expanded or run.
 split_words() {
   local -n into=$1
-  xargs true <<<"$2" 2>/dev/null || fail "a quote is left open in: $2"
+  check_quotes "$2"
   mapfile -d '' -O "${#into[@]}" into < <(xargs -r printf '%s\0' <<<"$2")
 }
 

@@ -94,9 +94,10 @@ plan_stages() {
   planned+=(report)
 }
 
-# Says what will run, before any slow work, and fails if that is nothing.
+# Says what will run, before any slow work, and fails if that is nothing or a stage's flags can't be read.
 announce_plan() {
-  local reason
+  local reason stage
+  for stage in "${planned[@]}"; do stage_command "$stage"; done
   for reason in "${skipped[@]}"; do say "skipping $reason."; done
   ((${#planned[@]} > 2)) || fail "nothing can be trained on these inputs."
   say "stages ${planned[*]}, from ${SPEECH:-$NOISY} with ${RECIPE:-the default settings}, into $OUT"

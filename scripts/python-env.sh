@@ -4,8 +4,8 @@ set -euo pipefail
 source "$(dirname "$0")/cache.sh"
 
 require "$PYTHON" "Python 3.11 or later, or name yours with PYTHON=PATH"
-# A folder for each Python version and set of requirements, so that checkouts which share a cache don't undo each other's.
-digest=$({ "$PYTHON" --version && cat "${@:2}"; } | sha256sum | cut -c1-12)
+# A folder for each Python and set of requirements, so that checkouts and machines which share a cache don't clash.
+digest=$({ "$PYTHON" -c 'import sys; print(sys.version, sys.base_prefix)' && cat "${@:2}"; } | sha256sum | cut -c1-12)
 environment=$AURICLE_CACHE/python/$1-$digest
 
 install_packages() {

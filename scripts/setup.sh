@@ -100,7 +100,10 @@ provide_model() {
 }
 
 # toml_entry KEY VALUE
-toml_entry() { [[ -z $2 ]] || printf '%s = "%s"\n' "$1" "$(sed 's/[\\"]/\\&/g' <<<"$2")"; }
+toml_entry() {
+  local value=${2//\\/\\\\}
+  [[ -z $value ]] || printf '%s = "%s"\n' "$1" "${value//\"/\\\"}"
+}
 
 # Sets three entries of [env], and keeps whatever else the user has put in the file.
 configure_cargo() {

@@ -9,12 +9,12 @@ RESOURCES=$(as_path "${RESOURCES:-$SLURM_FOLDER/resources.txt}")
 declare -A resources job_ids
 
 read_resources() {
-  local name row parsed=() known=(all train data finish "${trainers[@]}" report)
+  local name row known=(all train data finish "${trainers[@]}" report)
   [[ -f $RESOURCES ]] || fail "RESOURCES is '$RESOURCES', which is not a file."
   while read -r name row; do
     [[ -n $name ]] || continue
     contains "$name" "${known[@]}" || fail "$RESOURCES has a line for '$name', and the names are: ${known[*]}."
-    split_words parsed "$row"
+    check_quotes "$row"
     resources[$name]+=" $row"
   done < <(sed -E '1s/^\xEF\xBB\xBF//; s/\r$//; s/(^|\s)#.*//' "$RESOURCES" && echo)
 }

@@ -1,5 +1,6 @@
 """Fixtures for the checks that run the built programs from outside."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Callable
@@ -64,3 +65,39 @@ def dataset(
     speech, noise, text = (small_corpus / name for name in ("speech", "noise", "text"))
     run("featurize", "--speech", speech, "--noise", noise, "--text", text, "--out", out)
     return out
+
+
+@pytest.fixture(scope="session")
+def make(root: Path) -> Callable[..., subprocess.CompletedProcess[str]]:
+    """`make("all", OUT=path)` runs Make in the repository or `at=`, without the calling Make's variables."""
+    kept = ("PATH", "HOME", "RUSTUP_HOME", "CARGO_HOME", "LD_LIBRARY_PATH", "AURICLE_CACHE", "SLURM_CONF")
+    inherited = {name: os.environ[name] for name in kept if name in os.environ}
+
+    def run_make(
+        *goals: str, at: Path = root, expect: int = 0, env: dict[str, str] | None = None, **variables: object
+    ) -> subprocess.CompletedProcess[str]:
+        command = [shutil.which("make"), *goals, *(f"{name}={value}" for name, value in variables.items())]
+        environment = inherited | (env or {})
+        result = subprocess.run(command, cwd=at, env=environment, capture_output=True, text=True, check=False)
+        assert result.returncode == expect, f"{command} ended with {result.returncode}:\n{result.stderr}"
+        return result
+
+    return run_make
+
+
+@pytest.fixture
+def checkout(root: Path, tmp_path: Path) -> Path:
+    """A copy of the Makefile and its scripts, with nothing built or set up."""
+    copy = tmp_path / "a checkout"
+    for folder in ("scripts", "schedulers", "recipes"):
+        shutil.copytree(root / folder, copy / folder)
+    for file in ("Makefile", "Cargo.toml"):
+        shutil.copy(root / file, copy)
+    (copy / "demo").symlink_to(root / "demo")
+    return copy
+
+
+@pytest.fixture(scope="session")
+def tiny_recipe() -> Path:
+    """Settings under which the whole pipeline takes seconds."""
+    return Path(__file__).with_name("tiny.toml")
