@@ -1,0 +1,77 @@
+//! A directory that `featurize` has finished.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use auricle_stage::Manifest;
+use serde::Deserialize;
+
+use crate::table::TableBuilder;
+use crate::{Part, Summary, Table, index};
+
+/// An open dataset. Threads may share it.
+pub struct Dataset {
+    dir: PathBuf,
+    manifest: Manifest,
+    summary: Summary,
+    tables: BTreeMap<Part, Table>,
+}
+
+impl Dataset {
+    /// The stage named in a dataset's manifest.
+    pub const STAGE: &str = "featurize";
+
+    /// Reads the manifest and the index, and checks that every shard is there at its full size.
+    pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
+        let dir = dir.as_ref();
+        let (manifest, shown) = (Manifest::read(dir)?, dir.display());
+        let stage = &manifest.identity.stage;
+        ensure!(stage == Self::STAGE, "{shown} is the output of {stage}, and not a dataset that featurize wrote");
+        if let Some(name) = manifest.broken_output(dir) {
+            let (path, whole) = (dir.join(name), manifest.outputs[name].bytes);
+            let fault = match path.metadata() {
+                Ok(file) if file.len() < whole => format!("is cut off at offset {} of {whole}", file.len()),
+                Ok(file) => format!("has {} bytes where featurize wrote {whole}", file.len()),
+                Err(error) => format!("cannot be read ({error})"),
+            };
+            bail!("{} {fault}. Run featurize again to remake it.", path.display());
+        }
+        let summary = Summary::deserialize(&manifest.summary)
+            .with_context(|| format!("the summary in {} is damaged", dir.join(Manifest::FILE).display()))?;
+        let mut builders: BTreeMap<Part, TableBuilder> = Part::ALL.map(|part| (part, TableBuilder::default())).into();
+        index::read(dir, |row| builders.entry(row.part).or_default().push(row))?;
+        let tables = builders.into_iter().map(|(part, builder)| (part, builder.build(dir))).collect();
+        Ok(Self { dir: dir.into(), manifest, summary, tables })
+    }
+
+    /// The directory.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The rate of every signal, in Hz.
+    pub fn sample_rate(&self) -> u32 {
+        self.summary.sample_rate
+    }
+
+    /// A hash of the content. It does not depend on the number of shards, the container or any path.
+    pub fn fingerprint(&self) -> &str {
+        &self.summary.fingerprint
+    }
+
+    /// The whole manifest, with the settings of `featurize`.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// Sizes, how the splits were made, and warnings.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// The rows of a part. There may be none.
+    pub fn table(&self, part: Part) -> &Table {
+        &self.tables[&part]
+    }
+}

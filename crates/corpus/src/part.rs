@@ -1,0 +1,63 @@
+//! The parts of a dataset, and where their shards lie.
+
+use serde::{Deserialize, Serialize};
+
+/// A set of rows with one use. Every row of a dataset is in exactly one part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    /// Speech to train on.
+    Train,
+    /// The few utterances that each training speaker keeps back.
+    Aside,
+    /// Validation speech, with its fixed mixtures.
+    Valid,
+    /// Test speech, with its fixed mixtures.
+    Test,
+    /// Held-out speech beyond the caps on the size of `Valid` and `Test`.
+    Spare,
+    /// Noise to train on.
+    Noise,
+    /// The noise of the validation mixtures.
+    ValidNoise,
+    /// The noise of the test mixtures.
+    TestNoise,
+}
+
+impl Part {
+    /// Every part, in the order of declaration.
+    pub const ALL: [Self; 8] = [
+        Self::Train,
+        Self::Aside,
+        Self::Valid,
+        Self::Test,
+        Self::Spare,
+        Self::Noise,
+        Self::ValidNoise,
+        Self::TestNoise,
+    ];
+
+    /// The folder of the part's shards, and the start of their names.
+    pub fn location(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Train => ("train", "train"),
+            Self::Aside => ("train", "aside"),
+            Self::Valid => ("valid", "valid"),
+            Self::Test => ("test", "test"),
+            Self::Spare => ("spare", "spare"),
+            Self::Noise => ("noise", "noise"),
+            Self::ValidNoise => ("noise", "valid-noise"),
+            Self::TestNoise => ("noise", "test-noise"),
+        }
+    }
+
+    /// The part's name in messages.
+    pub fn name(self) -> &'static str {
+        self.location().1
+    }
+
+    /// Whether the rows are noise and not speech.
+    pub fn is_noise(self) -> bool {
+        matches!(self, Self::Noise | Self::ValidNoise | Self::TestNoise)
+    }
+}
