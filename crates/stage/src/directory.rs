@@ -129,7 +129,8 @@ fn lock(path: &Path) -> Result<Lock> {
     Lock::acquire(&path.join(".lock"), &path.display().to_string())
 }
 
-fn stored_identity(path: &Path) -> Result<Option<Identity>> {
+/// The identity of the run that `path` holds, finished or not.
+pub fn stored_identity(path: &Path) -> Result<Option<Identity>> {
     let run = path.join(RUN_FILE);
     if run.exists() {
         Ok(Some(versioned::read_json::<RunFile>(&run, RUN_FORMAT_VERSION)?.identity))

@@ -19,7 +19,7 @@ pub mod text;
 pub mod threads;
 pub mod versioned;
 
-pub use directory::{StageDir, set_aside};
+pub use directory::{StageDir, set_aside, stored_identity};
 pub use exit::{Panic, Stopped, Usage, catch_panic, main, usage};
 pub use identity::Identity;
 pub use lock::Lock;

@@ -99,7 +99,7 @@ pub fn to_recipe(section: &str, settings: &impl Serialize) -> Result<String> {
 }
 
 /// A value as JSON. It goes through text so that an `f32` reads as it was typed: 0.1, not 0.10000000149.
-pub(crate) fn to_value(value: &impl Serialize) -> Result<Value> {
+pub fn to_value(value: &impl Serialize) -> Result<Value> {
     Ok(serde_json::from_str(&serde_json::to_string(value)?)?)
 }
 

@@ -16,8 +16,8 @@ pub struct EncodingError {
 pub fn decode(bytes: &[u8]) -> Result<String, EncodingError> {
     let mut text = match bytes {
         // Without a mark, UTF-16 shows in the zero half of its first, ASCII, character.
-        [0xff, 0xfe, ..] | [1.., 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] | [0, 1.., ..] => utf16(bytes, u16::from_be_bytes)?,
+        [0xff, 0xfe, ..] | [1..=255, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
+        [0xfe, 0xff, ..] | [0, 1..=255, ..] => utf16(bytes, u16::from_be_bytes)?,
         _ => match std::str::from_utf8(bytes) {
             Ok(text) => text.to_owned(),
             Err(error) => {
