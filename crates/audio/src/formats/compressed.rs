@@ -75,9 +75,10 @@ impl Compressed {
         }
         let format = demuxer(container, input).map_err(cause)?;
         let track = Track::new(&*format, container)?;
+        // Ogg states where a stream ends, not how long it is.
+        let lead = if container == Container::Ogg { start_of(&track) as u64 } else { 0 };
         let span = times.map(|times| times.span(track.id, track.spec.rate_hz));
-        let frames =
-            span.map_or(track.spec.frames.map(|frames| frames.saturating_sub(track.pre_skip)), |span| span.frames);
+        let frames = span.map_or(track.spec.frames.map(|frames| frames.saturating_sub(lead)), |span| span.frames);
         let spec = Spec { frames, ..track.spec }.checked()?;
         let delay = Spec { frames: span.map(|span| span.delay), ..spec }.checked()?.frames.unwrap_or(0);
         Ok(Self {
