@@ -1,0 +1,31 @@
+//! `featurize`: audio and lists in, a dataset of shards out.
+//!
+//! The listing is cut into [units](inputs::Unit) of work that depend on the corpus alone. `--shard` [encodes](encode)
+//! its share of them into `work/`. `--finish` [splits](split) the rows and [assembles](assemble) the dataset, mostly by
+//! linking those files into place. So any number of shards, stops and reruns gives the same bytes.
+
+mod args;
+mod array;
+mod assemble;
+mod encode;
+mod finish;
+mod inputs;
+mod judge;
+mod labels;
+mod mixtures;
+mod output;
+mod pair;
+mod pieces;
+mod report;
+mod run;
+mod settings;
+mod split;
+mod stamp;
+mod work;
+
+use clap::Parser;
+
+fn main() -> std::process::ExitCode {
+    let args = args::Args::parse();
+    auricle_stage::main(|| run::run(&args))
+}

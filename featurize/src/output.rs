@@ -1,0 +1,54 @@
+//! A shard that is being written: it gains its feature columns here, and appears whole or not at all.
+
+use std::path::Path;
+
+use anyhow::Result;
+use auricle_corpus::shard::{Address, ShardWriter};
+use auricle_corpus::{FrontEnd, Utterance};
+use auricle_stage::Output;
+use auricle_stage::atomic::{AtomicFile, write_error};
+
+use crate::settings::Settings;
+
+pub struct ShardFile {
+    // The writer comes first, so that it lets go of an abandoned file before that is removed.
+    writer: ShardWriter,
+    file: AtomicFile,
+    front_ends: Vec<FrontEnd>,
+    shown: std::path::PathBuf,
+}
+
+impl ShardFile {
+    pub fn create(path: &Path, settings: &Settings) -> Result<Self> {
+        let (file, header) = (AtomicFile::create(path)?, settings.header());
+        let writer = ShardWriter::create(file.temporary_path(), settings.format, &header);
+        let writer = writer.map_err(|error| under_its_name(path, error))?;
+        Ok(Self {
+            writer,
+            file,
+            front_ends: header.features.into_iter().map(FrontEnd::new).collect(),
+            shown: path.into(),
+        })
+    }
+
+    pub fn write(&mut self, row: Utterance) -> Result<Address> {
+        let features = self.front_ends.iter().map(|front_end| front_end.compute(&row.samples)).collect();
+        self.writer.write(row, features).map_err(|error| under_its_name(&self.shown, error))
+    }
+
+    pub fn commit(self) -> Result<Output> {
+        self.writer.close().map_err(|error| under_its_name(&self.shown, error))?;
+        let output = Output::of(self.file.temporary_path())?;
+        self.file.commit()?;
+        Ok(output)
+    }
+}
+
+/// The writer knows only the temporary name, and its libraries bury the system's error.
+fn under_its_name(path: &Path, error: anyhow::Error) -> anyhow::Error {
+    let system = error.chain().find_map(|cause| cause.downcast_ref::<std::io::Error>()?.raw_os_error());
+    match system {
+        Some(code) => write_error(path, std::io::Error::from_raw_os_error(code)),
+        None => anyhow::anyhow!("cannot write {}: {}", path.display(), error.root_cause()),
+    }
+}

@@ -1,0 +1,112 @@
+//! What the user is told: the lists of faults, and the summary.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use auricle_corpus::{NoiseSplit, Part, SplitRule, Summary};
+use auricle_lists::safe_cell;
+use auricle_stage::{Output, atomic};
+
+use crate::settings::Settings;
+use crate::work::Fault;
+
+pub const REJECTED: &str = "rejected.csv";
+const MENDED: &str = "mended.csv";
+
+pub struct Faults {
+    pub rejected: Vec<Fault>,
+    pub mended: Vec<Fault>,
+}
+
+impl Faults {
+    /// Writes both lists, and gives their entries for the manifest.
+    pub fn write(&self, out: &Path) -> Result<Vec<(String, Output)>> {
+        let write = |(name, faults): (&str, &Vec<Fault>)| {
+            let mut table = csv::Writer::from_writer(Vec::new());
+            table.write_record(["id", "path", "reason", "detail"])?;
+            for Fault { id, path, doubt } in faults {
+                table
+                    .write_record([id, path, &doubt.reason, &doubt.detail].map(|cell| safe_cell(cell).into_owned()))?;
+            }
+            atomic::write(&out.join(name), table.into_inner()?)?;
+            Ok((name.to_owned(), Output::of(&out.join(name))?))
+        };
+        [(REJECTED, &self.rejected), (MENDED, &self.mended)].into_iter().map(write).collect()
+    }
+}
+
+pub fn by_reason(faults: &[Fault]) -> BTreeMap<String, usize> {
+    let mut counts = BTreeMap::new();
+    for fault in faults {
+        *counts.entry(fault.doubt.reason.clone()).or_default() += 1;
+    }
+    counts
+}
+
+pub fn in_words(counts: &BTreeMap<String, usize>) -> String {
+    counts.iter().map(|(reason, count)| format!("{count} {reason}")).collect::<Vec<_>>().join(", ")
+}
+
+/// What anyone who reads scores on this dataset should know.
+pub fn warnings(summary: &Summary, settings: &Settings) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if summary.split_by == SplitRule::Utterance {
+        warnings.push(format!(
+            "There are too few speakers to split by speaker (fewer than {} are named), so the split is by utterance: \
+             validation and test speakers also occur in training.",
+            settings.min_speakers
+        ));
+    }
+    let noise = match summary.noise_split_by {
+        Some(NoiseSplit::Piece) => Some("other pieces of the recordings that training uses"),
+        Some(NoiseSplit::Shared) => Some("the noise that training uses"),
+        _ => None,
+    };
+    warnings.extend(noise.map(|noise| {
+        format!("There are too few noise recordings to split, so validation and test mixtures use {noise}.")
+    }));
+    for (part, share) in [(Part::Valid, settings.valid_share), (Part::Test, settings.test_share)] {
+        if settings.split.is_none() && share > 0.0 && !summary.parts.contains_key(&part) {
+            warnings.push(format!("There are too few utterances to fill the {} split.", part.name()));
+        }
+    }
+    warnings
+}
+
+/// The summary goes to stdout, and warnings to stderr.
+pub fn print(out: &Path, summary: &Summary, listing_warnings: &[String]) {
+    let mut lines = vec![format!("{:<12}{:>9}{:>10}{:>10}{:>13}", "part", "rows", "hours", "speakers", "transcripts")];
+    for (part, size) in &summary.parts {
+        let sizes = format!("{:<12}{:>9}{:>10.3}", part.name(), size.rows, size.seconds / 3600.0);
+        lines.push(if part.is_noise() { sizes } else { format!("{sizes}{:>10}{:>13}", size.speakers, size.with_text) });
+    }
+    let speech_s: f64 = summary.parts.iter().filter(|(part, _)| !part.is_noise()).map(|(_, size)| size.seconds).sum();
+    let rule = match summary.split_by {
+        SplitRule::Speaker => "split by speaker",
+        SplitRule::Utterance => "split by utterance",
+        SplitRule::Forced => "in one split",
+    };
+    let (hours, pairs) = (speech_s / 3600.0, if summary.paired { " in pairs" } else { "" });
+    lines.push(format!("speech: {hours:.3} hours{pairs} at {} Hz, {rule}", summary.sample_rate));
+    lines.push(format!("speakers: {}, from {}", summary.speakers, summary.speakers_from));
+    for (label, counts, file) in
+        [("rejected", &summary.rejected, REJECTED), ("mended or doubtful", &summary.mended, MENDED)]
+    {
+        lines.push(match counts.values().sum::<usize>() {
+            0 => format!("{label}: 0"),
+            total => format!("{label}: {total} ({}), listed in {}", in_words(counts), out.join(file).display()),
+        });
+    }
+    // The dataset is complete whether or not anyone still reads the pipe.
+    let _ = writeln!(std::io::stdout(), "{}", lines.join("\n"));
+    let cancelling =
+        [&summary.mended, &summary.rejected].iter().filter_map(|counts| counts.get("cancelling")).sum::<usize>();
+    let cancelling = (cancelling > 0).then(|| {
+        format!("The channels of {cancelling} recording(s) cancel when averaged. Choose one with --set channel=0.")
+    });
+    for warning in listing_warnings.iter().chain(&summary.warnings).chain(&cancelling) {
+        eprintln!("warning: {warning}");
+    }
+}

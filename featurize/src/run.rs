@@ -1,0 +1,163 @@
+//! The three ways to run: everything, one shard, or the finish.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use auricle_corpus::Dataset;
+use auricle_stage::{Identity, Lock, Manifest, StageDir, atomic, set_aside, threads, usage, versioned};
+use rayon::prelude::*;
+
+use crate::args::Args;
+use crate::array::Shard;
+use crate::encode;
+use crate::finish::{AUDIO_INPUT, finish};
+use crate::inputs::Inputs;
+use crate::settings::Settings;
+use crate::stamp::{self, Stamp};
+use crate::work::{self, Plan, Work};
+
+const SHARD_LOCK_PREFIX: &str = ".shard-";
+
+pub fn run(args: &Args) -> Result<()> {
+    let shard = args.shard.as_deref().map(|text| Shard::parse(text, |name| std::env::var(name).ok())).transpose()?;
+    rayon::ThreadPoolBuilder::new().num_threads(threads::count(args.threads)).build_global()?;
+    let Some(speech) = args.speech_source() else { return finish_alone(args) };
+    let settings = args.settings(&Settings::default())?;
+    let inputs = Inputs::list(speech, args, &settings)?;
+    let identity = identity(&settings, inputs.fingerprints.clone())?;
+    let (out, work) = (args.out.as_path(), Work::new(&args.out, &identity)?);
+
+    let gate = shard.map(|_| wait_for_turn(out)).transpose()?;
+    let Some(dir) = open_unfinished(args, &identity, &inputs, shard.unwrap_or(Shard::WHOLE), &settings)? else {
+        return Ok(());
+    };
+    let _shard_lock = lock_shard(out, shard)?;
+    let earlier = versioned::read_json::<Plan>(&Work::plan_path(out), work::VERSION).ok();
+    let shards = shard.map(|shard| shard.count).or(earlier.map(|plan| plan.shards)).unwrap_or(1);
+    let plan = inputs.plan(identity, &settings, shards);
+    atomic::write_json(&Work::plan_path(out), &plan)?;
+
+    if let Some(shard) = shard {
+        drop((dir, gate));
+        let state = if encode::shard(&inputs, shard, &work, &settings)? == 0 { "up to date" } else { "done" };
+        println!("shard {shard} of {} is {state}; run featurize --finish after all shards", out.display());
+        return Ok(());
+    }
+    if !args.finish {
+        encode::shard(&inputs, Shard::WHOLE, &work, &settings)?;
+    }
+    drop(inputs);
+    finish(out, &plan, &work, &settings)
+}
+
+/// `--finish` with no inputs: the shards have left all that it needs.
+fn finish_alone(args: &Args) -> Result<()> {
+    let (out, plan_path) = (args.out.as_path(), Work::plan_path(&args.out));
+    if !plan_path.exists() {
+        if !out.join(Manifest::FILE).exists() {
+            anyhow::bail!("no shard has written to {}. Run featurize with --shard I/N first.", out.display());
+        }
+        Dataset::open(out)?;
+        println!("{} is up to date", out.display());
+        return Ok(());
+    }
+    let plan: Plan = versioned::read_json(&plan_path, work::VERSION)?;
+    let settings = args.settings(&plan.settings)?;
+    // With no inputs there is nothing to start again from, so other settings are refused even under --restart.
+    let _dir = StageDir::open(out, identity(&settings, plan.identity.inputs.clone())?, false)?;
+    lock_shard(out, None)?;
+    finish(out, &plan, &Work::new(out, &plan.identity)?, &settings)
+}
+
+fn identity(settings: &Settings, inputs: std::collections::BTreeMap<String, String>) -> Result<Identity> {
+    let mut identity = Identity { inputs, ..Identity::new(Dataset::STAGE, settings)? };
+    // It changes no row. Left out, it can be raised after a failure without decoding everything again.
+    identity.settings.as_object_mut().and_then(|keys| keys.remove("max_rejected_share"));
+    Ok(identity)
+}
+
+/// Opens the directory for this run; `None` if it is up to date.
+fn open_unfinished(
+    args: &Args,
+    identity: &Identity,
+    inputs: &Inputs,
+    shard: Shard,
+    settings: &Settings,
+) -> Result<Option<StageDir>> {
+    let (out, work) = (args.out.as_path(), Work::new(&args.out, identity)?);
+    let dir = StageDir::open(out, identity.clone(), args.restart)?;
+    let unchanged = match dir.completed()? {
+        Some(manifest) if finished_from(&manifest, out, inputs)? => {
+            work.remove()?;
+            dir.say_up_to_date();
+            return Ok(None);
+        }
+        Some(_) => false,
+        None => {
+            let own = (0..inputs.units.len()).into_par_iter().filter(|&unit| shard.owns(unit));
+            let done = own.filter_map(|unit| Some((unit, work.done(unit, settings.format)?.stamp)));
+            let same = done.map(|(unit, old)| anyhow::Ok(old.renewed(&inputs.files(unit))?.content == old.content));
+            same.try_reduce(|| true, |a, b| Ok(a && b))?
+        }
+    };
+    if unchanged {
+        return Ok(Some(dir));
+    }
+    let (shown, difference) = (out.display(), format!("{AUDIO_INPUT}: its content changed"));
+    if !args.restart {
+        return Err(usage(format!(
+            "{shown} holds a different run:\n  {difference}\n\
+             Give --out another directory, or pass --restart to move this one aside."
+        )));
+    }
+    eprintln!("{shown} held a different run, which is now {}:\n  {difference}", set_aside(out)?.display());
+    StageDir::open(out, identity.clone(), false).map(Some)
+}
+
+/// Whether a finished dataset was made from the audio that the files hold now.
+fn finished_from(manifest: &Manifest, out: &Path, inputs: &Inputs) -> Result<bool> {
+    let kept = stamp::kept(out).unwrap_or_default();
+    let renew = |unit| {
+        kept.get(unit).map_or_else(|| Stamp::of(&inputs.files(unit)), |old: &Stamp| old.renewed(&inputs.files(unit)))
+    };
+    let now: Vec<Stamp> = (0..inputs.units.len()).into_par_iter().map(renew).collect::<Result<_>>()?;
+    let same = manifest.identity.inputs.get(AUDIO_INPUT) == Some(&stamp::combined(&now));
+    if same && now != kept {
+        stamp::keep(out, now)?;
+    }
+    Ok(same)
+}
+
+/// The tasks of an array start together, and each needs the directory to itself for a moment.
+fn wait_for_turn(out: &Path) -> Result<Lock> {
+    let inode = || out.metadata().map(|found| found.ino()).ok();
+    loop {
+        fs::create_dir_all(out).with_context(|| format!("cannot make the directory {}", out.display()))?;
+        let (before, turn) = (inode(), Lock::wait(&out.join(".turn"))?);
+        // The task before may have moved the directory aside, and this lock with it.
+        if before == inode() {
+            return Ok(turn);
+        }
+    }
+}
+
+/// Takes the shard's lock, and makes sure that only other shards of the same array are running; for `None`, none at all.
+fn lock_shard(out: &Path, shard: Option<Shard>) -> Result<Option<Lock>> {
+    let names = fs::read_dir(out)?.flatten().map(|entry| entry.file_name().to_string_lossy().into_owned());
+    for name in names {
+        let Some((index, count)) = name.strip_prefix(SHARD_LOCK_PREFIX).and_then(|rest| rest.split_once("-of-")) else {
+            continue;
+        };
+        if shard.is_none_or(|shard| shard.count.to_string() != count) {
+            let _free = Lock::acquire(&out.join(&name), &format!("shard {index}/{count} of {}", out.display()))?;
+            fs::remove_file(out.join(&name))?;
+        }
+    }
+    let lock = |shard: Shard| {
+        let path = out.join(format!("{SHARD_LOCK_PREFIX}{}-of-{}", shard.index, shard.count));
+        Lock::acquire(&path, &format!("shard {shard} of {}", out.display()))
+    };
+    shard.map(lock).transpose()
+}

@@ -1,0 +1,228 @@
+//! Which part each row belongs to. It follows from hashes of names, never from their order or their shards.
+
+use auricle_corpus::{NoiseSplit, Part, SplitRule};
+use auricle_signal::random::hash;
+
+use crate::settings::{Settings, Split};
+
+/// The speaker of utterances that name none.
+pub const UNKNOWN_SPEAKER: &str = "unknown";
+
+/// A split stops taking speakers or recordings at its cap on rows, but not before it has this many.
+const VARIED_GROUPS: usize = 10;
+
+/// With fewer recordings than this, a split by utterance deals out their pieces.
+const MIN_RECORDINGS: usize = 10;
+
+/// A speaker keeps aside at most one row in this many.
+const ASIDE_ONE_IN: usize = 10;
+
+/// All that splitting needs to know of a row. Keys sort by speaker, recording and piece.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    /// Zero where the speaker is unknown.
+    pub speaker: u64,
+    pub recording: u64,
+    pub piece: u32,
+    pub id: u64,
+}
+
+impl Key {
+    pub fn new(seed: u64, id: &str, speaker: &str, recording: &str, piece: u32) -> Self {
+        let speaker = if speaker == UNKNOWN_SPEAKER { 0 } else { hash(seed, "split speaker", speaker) };
+        Self { speaker, recording: hash(seed, "split recording", recording), piece, id: hash(seed, "split row", id) }
+    }
+}
+
+/// The rows' numbers, sorted by `order`.
+pub fn sorted_by<T: Ord>(keys: &[Key], order: impl Fn(&Key) -> T) -> Vec<u32> {
+    let mut rows: Vec<u32> = (0..keys.len() as u32).collect();
+    rows.sort_unstable_by_key(|&row| (order(&keys[row as usize]), row));
+    rows
+}
+
+/// The runs of `rows` that agree in `group`.
+pub fn runs<'a>(keys: &[Key], rows: &'a [u32], group: impl Fn(&Key) -> u64) -> Vec<&'a [u32]> {
+    rows.chunk_by(|&a, &b| group(&keys[a as usize]) == group(&keys[b as usize])).collect()
+}
+
+/// How many of `groups` go to validation and to test. One always stays for training.
+fn quotas(groups: usize, settings: &Settings) -> [usize; 2] {
+    let mut free = groups.saturating_sub(1);
+    [settings.valid_share, settings.test_share].map(|share| {
+        let wanted = if share > 0.0 { ((groups as f64 * share).round() as usize).max(1) } else { 0 };
+        let quota = wanted.min(free);
+        free -= quota;
+        quota
+    })
+}
+
+/// The part of each row of speech.
+pub fn speech(keys: &[Key], settings: &Settings) -> (Vec<Part>, SplitRule) {
+    if let Some(split) = settings.split {
+        return (vec![choose(split, [Part::Train, Part::Valid, Part::Test]); keys.len()], SplitRule::Forced);
+    }
+    let mut parts = vec![Part::Train; keys.len()];
+    let by_speaker = sorted_by(keys, |key| *key);
+    let speakers = runs(keys, &by_speaker, |key| key.speaker);
+    let mut known: Vec<&[u32]> = speakers.iter().copied().filter(|rows| keys[rows[0] as usize].speaker != 0).collect();
+    let rule = if known.len() >= settings.min_speakers {
+        // Holding out a speaker who has much of the corpus would leave little to train on.
+        known.sort_by_key(|rows| rows.len() * 3 > keys.len());
+        hold_out(keys, &known, settings, &mut parts);
+        SplitRule::Speaker
+    } else {
+        let by_recording = sorted_by(keys, |key| (key.recording, key.id));
+        let recordings = runs(keys, &by_recording, |key| key.recording);
+        if recordings.len() >= MIN_RECORDINGS {
+            hold_out(keys, &recordings, settings, &mut parts);
+        } else {
+            hold_out(keys, &runs(keys, &sorted_by(keys, |key| key.id), |key| key.id), settings, &mut parts);
+        }
+        SplitRule::Utterance
+    };
+    for rows in speakers {
+        let training: Vec<_> = rows.iter().filter(|&&row| parts[row as usize] == Part::Train).collect();
+        let kept = settings.aside_per_speaker.min(training.len() / ASIDE_ONE_IN);
+        training[..kept].iter().for_each(|&&row| parts[row as usize] = Part::Aside);
+    }
+    (parts, rule)
+}
+
+/// Gives the first groups to validation and the next to test. Their rows beyond the caps are spare.
+fn hold_out(keys: &[Key], groups: &[&[u32]], settings: &Settings, parts: &mut [Part]) {
+    let mut rest = groups.iter();
+    let splits = [(Part::Valid, settings.max_valid), (Part::Test, settings.max_test)];
+    for ((part, cap), quota) in splits.into_iter().zip(quotas(groups.len(), settings)) {
+        let mut rows: Vec<u32> = Vec::new();
+        for (taken, group) in rest.by_ref().take(quota).enumerate() {
+            rows.extend(*group);
+            if rows.len() >= cap && taken + 1 >= VARIED_GROUPS.min(cap) {
+                break;
+            }
+        }
+        rows.sort_unstable_by_key(|&row| keys[row as usize].id);
+        for (rank, row) in rows.into_iter().enumerate() {
+            parts[row as usize] = if rank < cap { part } else { Part::Spare };
+        }
+    }
+}
+
+/// The part of each row of noise, whose `speaker` is its kind.
+pub fn noise(keys: &[Key], settings: &Settings) -> (Vec<Part>, NoiseSplit) {
+    if let Some(split) = settings.split {
+        return (vec![choose(split, [Part::Noise, Part::ValidNoise, Part::TestNoise]); keys.len()], NoiseSplit::Forced);
+    }
+    let mut parts = vec![Part::Noise; keys.len()];
+    let needed = 1 + usize::from(settings.valid_share > 0.0) + usize::from(settings.test_share > 0.0);
+    let by_recording = sorted_by(keys, |key| (key.recording, key.piece, key.id));
+    let mut recordings = runs(keys, &by_recording, |key| key.recording);
+    recordings.sort_by_key(|rows| keys[rows[0] as usize].speaker);
+    let (groups, rule) = match () {
+        () if recordings.len() >= needed => (recordings, NoiseSplit::Recording),
+        () if keys.len() >= needed => (by_recording.chunks(1).collect(), NoiseSplit::Piece),
+        () => return (parts, NoiseSplit::Shared),
+    };
+    let [valid, test] = quotas(groups.len(), settings);
+    let (valid, test) = (valid.min(settings.max_valid), test.min(settings.max_test));
+    // Even steps through recordings that are sorted by kind give each split its share of each kind.
+    let held = valid + test;
+    for step in 0..held {
+        let part = if (step + 1) * test / held > step * test / held { Part::TestNoise } else { Part::ValidNoise };
+        groups[(2 * step + 1) * groups.len() / (2 * held)].iter().for_each(|&row| parts[row as usize] = part);
+    }
+    (parts, rule)
+}
+
+fn choose(split: Split, [train, valid, test]: [Part; 3]) -> Part {
+    match split {
+        Split::Train => train,
+        Split::Valid => valid,
+        Split::Test => test,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeMap, BTreeSet};
+
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// A speaker for each size, with that many recordings of `pieces` pieces.
+    fn keys(sizes: &[usize], pieces: u32) -> Vec<Key> {
+        let names = sizes.iter().enumerate().flat_map(|(speaker, &size)| (0..size).map(move |n| (speaker, n)));
+        let key = |speaker: usize, n, piece| {
+            Key::new(0, &format!("{speaker}/{n}#{piece}"), &speaker.to_string(), &format!("{speaker}/{n}"), piece)
+        };
+        names.flat_map(|(speaker, n)| (0..pieces).map(move |piece| key(speaker, n, piece))).collect()
+    }
+
+    fn groups(keys: &[Key], parts: &[Part], wanted: &[Part], group: fn(&Key) -> u64) -> BTreeSet<u64> {
+        keys.iter().zip(parts).filter(|(_, part)| wanted.contains(part)).map(|(key, _)| group(key)).collect()
+    }
+
+    fn counts(parts: &[Part]) -> Vec<usize> {
+        let all = Part::ALL.map(|part| parts.iter().filter(|&&found| found == part).count());
+        all.into_iter().filter(|&count| count > 0).collect()
+    }
+
+    #[test]
+    fn sizes_follow_the_shares_and_the_caps() {
+        let settings = Settings::default();
+        let sizes = |keys: &[Key]| counts(&speech(keys, &settings).0);
+        assert_eq!(sizes(&keys(&[60; 20], 1)), [912, 48, 120, 120]);
+        assert_eq!(sizes(&keys(&[100; 500], 1)), [46_560, 1440, 200, 500, 1300]);
+        assert_eq!(sizes(&keys(&[1], 100)), [77, 3, 10, 10]);
+        assert_eq!(sizes(&keys(&[1], 1)), [1]);
+        assert_eq!(speech(&keys(&[90; 4], 1), &settings).1, SplitRule::Utterance);
+    }
+
+    #[test]
+    fn a_dominant_speaker_stays_in_training() {
+        for dominant in 0..6 {
+            let mut sizes = [5; 6];
+            sizes[dominant] = 500;
+            assert_eq!(counts(&speech(&keys(&sizes, 1), &Settings::default()).0), [512, 3, 5, 5]);
+        }
+    }
+
+    #[test]
+    fn every_kind_of_noise_reaches_every_split() {
+        let keys = keys(&[20; 5], 2);
+        let (parts, _) = noise(&keys, &Settings::default());
+        assert_eq!(counts(&parts), [160, 20, 20]);
+        for part in [Part::Noise, Part::ValidNoise, Part::TestNoise] {
+            assert_eq!(groups(&keys, &parts, &[part], |key| key.speaker).len(), 5);
+        }
+    }
+
+    #[test]
+    fn little_noise_is_split_by_piece_or_shared() {
+        assert_eq!(noise(&keys(&[1], 3), &Settings::default()).1, NoiseSplit::Piece);
+        assert_eq!(noise(&keys(&[2], 1), &Settings::default()), (vec![Part::Noise; 2], NoiseSplit::Shared));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
+
+        #[test]
+        fn splits_are_disjoint_whatever_the_order(sizes in prop::collection::vec(1..30usize, 6..25), pieces in 1..4u32) {
+            let (keys, settings) = (keys(&sizes, pieces), Settings::default());
+            let reversed: Vec<Key> = keys.iter().rev().copied().collect();
+            let check = |split: &dyn Fn(&[Key]) -> Vec<Part>, sets: [&[Part]; 3], group: fn(&Key) -> u64| {
+                let [a, b, c] = sets.map(|wanted| groups(&keys, &split(&keys), wanted, group));
+                let by_key = |keys: &[Key]| keys.iter().copied().zip(split(keys)).collect::<BTreeMap<_, _>>();
+                let filled = [&a, &b, &c].iter().all(|set| !set.is_empty());
+                filled && a.is_disjoint(&b) && a.is_disjoint(&c) && b.is_disjoint(&c) && by_key(&keys) == by_key(&reversed)
+            };
+            let sets: [&[Part]; 3] = [&[Part::Train, Part::Aside], &[Part::Valid], &[Part::Test]];
+            let apart = check(&|keys| speech(keys, &settings).0, sets, |key| key.speaker);
+            prop_assert!(apart);
+            let sets: [&[Part]; 3] = [&[Part::Noise], &[Part::ValidNoise], &[Part::TestNoise]];
+            let apart = check(&|keys| noise(keys, &settings).0, sets, |key| key.recording);
+            prop_assert!(apart);
+        }
+    }
+}
