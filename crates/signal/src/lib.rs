@@ -4,6 +4,7 @@ pub mod filter;
 pub mod mel;
 pub mod mix;
 pub mod noise;
+pub mod picture;
 pub mod random;
 pub mod room;
 pub mod speed;

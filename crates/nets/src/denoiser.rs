@@ -1,0 +1,134 @@
+//! The denoiser, or generator: causal layers between an STFT and its inverse.
+
+use std::path::Path;
+
+use anyhow::Result;
+use auricle_signal::stft::StftConfig;
+use auricle_stage::catch_panic;
+use serde::{Deserialize, Serialize};
+use tch::{Device, Tensor};
+
+use crate::layers::{LayerConfig, Stack};
+use crate::padded::{self, Waves};
+use crate::spectral::{Spectrum, Stft};
+use crate::{Description, Init, WEIGHTS_FILE, Weights};
+
+/// What the layers take and give.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mapping {
+    /// From log power to a gain for each bin: the sigmoid of the layers' output plus a learned multiple of that bin's
+    /// own log power. That direct path resolves harmonics, so the layers need only track the smooth noise floor.
+    Mask,
+    /// From the noisy spectrum's real and imaginary parts to the clean one's.
+    Spectrum,
+}
+
+impl Mapping {
+    /// The width of the layers' input and output.
+    pub fn channels(self, stft: &StftConfig) -> usize {
+        stft.bins() * if self == Self::Spectrum { 2 } else { 1 }
+    }
+}
+
+/// A denoiser's description.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DenoiserConfig {
+    /// The rate that it works at, in Hz.
+    pub sample_rate: u32,
+    /// Its transform, which is centred and zero-padded.
+    pub stft: StftConfig,
+    /// What the layers take and give.
+    pub mapping: Mapping,
+    /// The layers.
+    pub layers: Vec<LayerConfig>,
+}
+
+/// A denoiser's output for a batch.
+pub struct Denoised {
+    /// The estimated clean spectrum.
+    pub spectrum: Spectrum,
+    /// Its waveform, at the input's lengths.
+    pub waves: Waves,
+}
+
+/// The network.
+pub struct Denoiser {
+    config: DenoiserConfig,
+    device: Device,
+    stft: Stft,
+    layers: Stack,
+    /// The direct path's weight for each bin, in a mask network.
+    direct: Option<Tensor>,
+}
+
+impl Denoiser {
+    /// The family's name in `model.json`.
+    pub const FAMILY: &str = "denoiser";
+    /// What its tensors' names start with.
+    pub const SCOPE: &str = "generator";
+
+    /// Builds it.
+    pub fn new(config: DenoiserConfig, weights: &mut Weights) -> Self {
+        let (device, channels) = (weights.device(), config.mapping.channels(&config.stft) as i64);
+        let mut scope = weights.scope(Self::SCOPE);
+        let layers = Stack::new(scope.scope("layers"), &config.layers, channels);
+        let direct =
+            (config.mapping == Mapping::Mask).then(|| scope.parameter("direct", &[channels], Init::Constant(2.0)));
+        Self { stft: Stft::new(config.stft, device), config, device, layers, direct }
+    }
+
+    /// Loads a trained one from its directory alone.
+    pub fn load(dir: &Path, device: Device) -> Result<Self> {
+        let config = Description::network(dir, Self::FAMILY)?;
+        Ok(Weights::frozen(&dir.join(WEIGHTS_FILE), device, |weights| Self::new(config, weights))?.0)
+    }
+
+    /// Its description.
+    pub fn config(&self) -> &DenoiserConfig {
+        &self.config
+    }
+
+    /// The rate that it works at, in Hz.
+    pub fn sample_rate(&self) -> u32 {
+        self.config.sample_rate
+    }
+
+    /// How many frames overlap each signal. With all of them, its last samples are as well covered as the rest, and
+    /// come out the same with or without padding.
+    pub fn frames(&self, lengths: &Tensor) -> Tensor {
+        padded::div_ceil(&(lengths + self.config.stft.lead_samples() as i64), self.config.stft.hop_samples as i64)
+    }
+
+    /// The spectrum over those frames.
+    pub fn analyse(&self, waves: &Waves) -> Spectrum {
+        let (width, stft) = (waves.width() as usize, &self.config.stft);
+        let last_centre = ((width + stft.lead_samples()).div_ceil(stft.hop_samples) - 1) * stft.hop_samples;
+        self.stft.forward(&waves.samples().constant_pad_nd([0, last_centre.saturating_sub(width) as i64]))
+    }
+
+    /// Cleans a batch.
+    pub fn forward(&self, noisy: &Waves) -> Denoised {
+        let input = self.analyse(noisy);
+        let spectrum = match &self.direct {
+            Some(direct) => {
+                // About zero mean and unit spread, for speech at ordinary levels.
+                let level = (input.power() + 1e-9).log() * 0.25 + 1.0;
+                input.scaled(&self.layers.forward(&level).addcmul(&level, direct).sigmoid())
+            }
+            None => {
+                let (parts, bins) =
+                    (self.layers.forward(&Tensor::cat(&[input.re, input.im], -1)), self.config.stft.bins() as i64);
+                Spectrum { re: parts.narrow(-1, 0, bins), im: parts.narrow(-1, bins, bins) }
+            }
+        };
+        Denoised { waves: Waves::new(&self.stft.inverse(&spectrum, noisy.width()), noisy.lengths()), spectrum }
+    }
+
+    /// Cleans one utterance at [`sample_rate`](Self::sample_rate). The result has its length and alignment.
+    pub fn enhance(&self, samples: &[f32]) -> Result<Vec<f32>> {
+        let _no_grad = tch::no_grad_guard();
+        let denoised = catch_panic(|| self.forward(&Waves::single(samples, self.device)))?;
+        Ok(Vec::try_from(denoised.waves.samples().get(0))?)
+    }
+}

@@ -1,0 +1,106 @@
+//! The differentiable twins of `auricle_signal`'s STFT and mel. They share its settings, windows and filter banks.
+
+use auricle_signal::mel::MelConfig;
+use auricle_signal::stft::{MIN_OVERLAP, Padding, StftConfig};
+use auricle_torch_ext::Autocast;
+use tch::{Device, Tensor};
+
+/// Keeps the gradient of a magnitude finite at zero.
+const TINY_POWER: f64 = 1e-20;
+
+/// A complex spectrogram as two planes of `[batch, frames, bins]`: real arithmetic on planes vectorises far better
+/// than libtorch's complex kernels.
+pub struct Spectrum {
+    /// The real parts.
+    pub re: Tensor,
+    /// The imaginary parts.
+    pub im: Tensor,
+}
+
+impl Spectrum {
+    /// The squared magnitudes.
+    pub fn power(&self) -> Tensor {
+        (&self.re * &self.re).addcmul(&self.im, &self.im)
+    }
+
+    /// Each bin times a real gain.
+    #[must_use]
+    pub fn scaled(&self, gains: &Tensor) -> Self {
+        Self { re: &self.re * gains, im: &self.im * gains }
+    }
+}
+
+/// The short-time Fourier transform of batches.
+pub struct Stft {
+    config: StftConfig,
+    window: Tensor,
+}
+
+impl Stft {
+    /// Puts the window on `device`.
+    pub fn new(config: StftConfig, device: Device) -> Self {
+        Self { config, window: Tensor::from_slice(&config.padded_window()).to_device(device) }
+    }
+
+    /// From `[batch, samples]`.
+    pub fn forward(&self, samples: &Tensor) -> Spectrum {
+        let (fft, lead) = (self.config.fft_samples as i64, self.config.lead_samples() as i64);
+        let padded = match self.config.padding {
+            Padding::Zeros => samples.constant_pad_nd([lead, fft - lead]),
+            Padding::Reflect => samples.reflection_pad1d([lead, fft - lead]),
+            Padding::None => samples.constant_pad_nd([0, fft - self.config.window_samples as i64]),
+        };
+        let frames = padded.unfold(1, fft, self.config.hop_samples as i64) * &self.window;
+        let mut planes = frames.fft_rfft(None, -1, "backward").view_as_real().unbind(-1).into_iter();
+        let mut plane = || planes.next().expect("a complex number has two parts").contiguous();
+        Spectrum { re: plane(), im: plane() }
+    }
+
+    /// To `[batch, length]`, by weighted overlap-add. The frames must reach that far.
+    pub fn inverse(&self, spectrum: &Spectrum, length: i64) -> Tensor {
+        let bins = Tensor::stack(&[&spectrum.re, &spectrum.im], -1).view_as_complex();
+        let frames = bins.fft_irfft(self.config.fft_samples as i64, -1, "backward") * &self.window;
+        let squares = self.window.square().expand([1, frames.size()[1], -1], false);
+        let cut = |signal: Tensor| signal.narrow(1, self.config.lead_samples() as i64, length);
+        cut(self.overlap_add(&frames)) * cut(self.overlap_add(&squares)).clamp_min(f64::from(MIN_OVERLAP)).reciprocal()
+    }
+
+    /// Cuts the frames into hop-long pieces, and adds each piece's sequence at its shift.
+    fn overlap_add(&self, frames: &Tensor) -> Tensor {
+        let hop = self.config.hop_samples as i64;
+        let pieces = frames.split(hop, -1);
+        let last = pieces.len() as i64 - 1;
+        let shifted =
+            pieces.iter().zip(0..).map(|(piece, at)| piece.constant_pad_nd([0, hop - piece.size()[2], at, last - at]));
+        shifted.reduce(|sum, piece| sum + piece).expect("a frame has samples").flatten(1, 2)
+    }
+}
+
+/// Mel spectrograms of batches.
+pub struct Mel {
+    config: MelConfig,
+    stft: Stft,
+    /// `[bins, bands]`.
+    bank: Tensor,
+}
+
+impl Mel {
+    /// Puts the window and the bank on `device`.
+    pub fn new(config: MelConfig, device: Device) -> Self {
+        let bank =
+            Tensor::from_slice(&config.bank()).view([config.bands as i64, -1]).tr().contiguous().to_device(device);
+        Self { config, stft: Stft::new(config.stft, device), bank }
+    }
+
+    /// The bands' levels before any logarithm: `[batch, frames, bands]` from `[batch, samples]`.
+    pub fn levels(&self, samples: &Tensor) -> Tensor {
+        let _full_precision = Autocast::bf16(samples.device(), false);
+        let power = self.stft.forward(samples).power();
+        if self.config.power { power } else { (power + TINY_POWER).sqrt() }.matmul(&self.bank)
+    }
+
+    /// The log-mel features.
+    pub fn forward(&self, samples: &Tensor) -> Tensor {
+        (self.levels(samples) + f64::from(self.config.offset)).log()
+    }
+}

@@ -1,0 +1,69 @@
+// Single-process parts of libtorch that tch does not bind.
+#include <ATen/Context.h>
+#include <ATen/DeviceAccelerator.h>
+#include <ATen/Parallel.h>
+#include <ATen/autocast_mode.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/_fused_adamw.h>
+
+#include "guard.h"
+
+namespace {
+
+std::vector<at::Tensor> list(const at::Tensor* const* tensors, size_t count) {
+  std::vector<at::Tensor> result;
+  result.reserve(count);
+  for (size_t i = 0; i < count; ++i) result.push_back(*tensors[i]);
+  return result;
+}
+
+}  // namespace
+
+extern "C" {
+
+// The mode belongs to each thread, so every thread of the pool sets it.
+void auricle_flush_denormals() {
+  at::globalContext().setFlushDenormal(true);
+  at::parallel_for(0, at::get_num_threads(), 1, [](int64_t, int64_t) { at::globalContext().setFlushDenormal(true); });
+}
+
+char* auricle_fused_adamw(const at::Tensor* const* parameters, const at::Tensor* const* gradients,
+                          const at::Tensor* const* first, const at::Tensor* const* second, size_t count,
+                          const at::Tensor* step, double rate, double beta1, double beta2, double decay, double epsilon) {
+  return guarded([&] {
+    at::NoGradGuard no_grad;
+    at::_fused_adamw_(list(parameters, count), list(gradients, count), list(first, count), list(second, count), {},
+                      std::vector<at::Tensor>(count, *step), rate, beta1, beta2, decay, epsilon, false, false);
+  });
+}
+
+bool auricle_set_bf16_autocast(bool cuda, bool enabled) {
+  const auto device = cuda ? at::kCUDA : at::kCPU;
+  const bool before = at::autocast::is_autocast_enabled(device);
+  at::autocast::set_autocast_dtype(device, at::kBFloat16);
+  at::autocast::set_autocast_enabled(device, enabled);
+  // The cache holds casts of weights that the optimiser is about to change.
+  at::autocast::clear_cache();
+  return before;
+}
+
+bool auricle_cuda_registered() {
+  const auto op = c10::Dispatcher::singleton().findSchema({"aten::empty", "memory_format"});
+  return op && op->hasKernelForDispatchKey(c10::DispatchKey::CUDA);
+}
+
+char* auricle_allow_tf32() {
+  return guarded([] {
+    at::globalContext().setAllowTF32CuBLAS(true);
+    at::globalContext().setAllowTF32CuDNN(true);
+  });
+}
+
+char* auricle_set_cuda_device(int index) {
+  return guarded([&] { at::accelerator::setDeviceIndex(static_cast<c10::DeviceIndex>(index)); });
+}
+
+char* auricle_empty_cuda_cache() {
+  return guarded([] { at::accelerator::emptyCache(); });
+}
+}

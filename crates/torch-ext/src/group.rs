@@ -1,0 +1,87 @@
+//! A group of processes, through libtorch's c10d: Gloo for host tensors, NCCL for those on GPUs.
+
+use std::cell::Cell;
+use std::ffi::{CString, c_int, c_void};
+use std::net::TcpListener;
+use std::os::fd::IntoRawFd;
+use std::time::Duration;
+
+use anyhow::Result;
+use tch::Tensor;
+
+use crate::{cuda, ffi};
+
+/// Where and how the ranks meet.
+#[derive(Debug)]
+pub struct Meeting {
+    /// The host of the store.
+    pub host: String,
+    /// Its port.
+    pub port: u16,
+    /// The bound socket, in the one process that serves the store.
+    pub listener: Option<TcpListener>,
+    /// Keeps this meeting's keys apart from others in a store that a launcher serves.
+    pub prefix: String,
+    /// Whether all ranks are on this machine, so that nothing need listen on the network.
+    pub loopback: bool,
+    /// How long to wait for the others, at the meeting and in each collective.
+    pub timeout: Duration,
+}
+
+/// One rank's membership. Every rank must make the same calls in the same order.
+pub struct Group {
+    handle: *mut c_void,
+    failed: Cell<bool>,
+}
+
+impl Group {
+    /// Waits for all `size` ranks. Without `nccl`, GPU tensors go through the host.
+    pub fn join(meeting: Meeting, rank: usize, size: usize, nccl: bool) -> Result<Self> {
+        let (host, prefix) = (CString::new(meeting.host)?, CString::new(meeting.prefix)?);
+        let make_nccl = if nccl { cuda::nccl_factory()? } else { std::ptr::null_mut() };
+        let mut handle = std::ptr::null_mut();
+        // SAFETY: the strings outlive the call, the store takes over the socket, and `make_nccl` is null or has the
+        // type that the shim expects.
+        unsafe {
+            ffi::auricle_group_join(
+                host.as_ptr(),
+                meeting.port,
+                meeting.listener.map_or(-1, IntoRawFd::into_raw_fd),
+                prefix.as_ptr(),
+                rank as c_int,
+                size as c_int,
+                meeting.timeout.as_millis() as i64,
+                meeting.loopback,
+                make_nccl,
+                &mut handle,
+            )
+        }
+        .into_result()?;
+        Ok(Self { handle, failed: Cell::new(false) })
+    }
+
+    /// Replaces `tensor` by its sum over the ranks.
+    pub fn sum(&self, tensor: &mut Tensor) -> Result<()> {
+        // SAFETY: the handle is live until `drop`, and the tensor is borrowed for the call.
+        self.note(unsafe { ffi::auricle_group_sum(self.handle, ffi::pointer(tensor)) })
+    }
+
+    /// Replaces a host `tensor` by the first rank's.
+    pub fn broadcast(&self, tensor: &mut Tensor) -> Result<()> {
+        // SAFETY: as in `sum`.
+        self.note(unsafe { ffi::auricle_group_broadcast(self.handle, ffi::pointer(tensor)) })
+    }
+
+    fn note(&self, status: ffi::Status) -> Result<()> {
+        status.into_result().inspect_err(|_| self.failed.set(true))
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        // SAFETY: the handle came from `auricle_group_join`, and is not used again.
+        let left = unsafe { ffi::auricle_group_leave(self.handle, self.failed.get()) };
+        // The process is ending, and its work is already saved or already failed.
+        let _ = left.into_result();
+    }
+}

@@ -1,0 +1,20 @@
+//! What tch lacks of libtorch, through a small C++ shim. All of the workspace's `unsafe` is here.
+
+mod adam;
+mod autocast;
+pub mod cuda;
+mod ffi;
+mod group;
+mod library;
+pub mod memory;
+
+pub use adam::{AdamStep, fused_adamw};
+pub use autocast::Autocast;
+pub use group::{Group, Meeting};
+
+/// Sets libtorch's thread count and tunes the process for it. Call it once, on the thread that will compute.
+pub fn init(threads: usize) {
+    memory::keep_freed_blocks();
+    tch::set_num_threads(threads as i32);
+    ffi::auricle_flush_denormals();
+}

@@ -1,0 +1,54 @@
+//! The allocators' habits, and their ways of saying that memory ran out.
+
+use tch::Device;
+
+/// How libtorch, oneDNN, MKL, the C++ library, CUDA, cuBLAS, cuDNN and cuFFT each report a failed allocation.
+const EXHAUSTED: [&str; 7] = [
+    "can't allocate memory",
+    "could not create a primitive",
+    "could not execute a primitive",
+    "not enough memory",
+    "bad_alloc",
+    "out of memory",
+    "alloc_failed",
+];
+
+/// Whether an error message from libtorch means that host or GPU memory ran out.
+pub fn is_exhausted(message: &str) -> bool {
+    let message = message.to_lowercase();
+    message.contains("allocation_failed") || EXHAUSTED.iter().any(|sign| message.contains(sign))
+}
+
+/// Returns cached free memory to the system, before a retry with less.
+pub fn release(device: Device) {
+    if device.is_cuda() {
+        // If this fails, so does the retry, with the error that matters.
+        let _ = crate::ffi::auricle_empty_cuda_cache().into_result();
+    }
+    // SAFETY: glibc's allocator may be trimmed at any time, from any thread.
+    unsafe { libc::malloc_trim(0) };
+}
+
+/// Each step frees and takes the same large blocks; returning them to the system would fault every page in again.
+pub(crate) fn keep_freed_blocks() {
+    const LARGEST_HEAP_BLOCK: i32 = 32 << 20;
+    // SAFETY: `mallopt` takes plain integers and locks the allocator itself.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn allocation_failures_are_told_from_other_errors() {
+        let options = (tch::Kind::Float, Device::Cpu);
+        assert!(is_exhausted(&tch::Tensor::f_empty([1 << 50], options).unwrap_err().to_string()));
+        assert!(is_exhausted("CUDA out of memory. Tried to allocate 2.00 GiB"));
+        assert!(is_exhausted("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"));
+        assert!(!is_exhausted(&tch::Tensor::zeros([2], options).f_view([3]).unwrap_err().to_string()));
+    }
+}
