@@ -1,0 +1,145 @@
+//! Choosing the device. A job that was given a GPU never quietly trains on the CPU.
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+use auricle_stage::usage;
+use auricle_torch_ext::cuda;
+use tch::{Device, Kind, Tensor};
+
+/// The `--device` flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeviceChoice {
+    /// A GPU if one is visible, else the CPU.
+    Auto,
+    /// The CPU.
+    Cpu,
+    /// This GPU, or the one that goes with the worker's rank.
+    Cuda(Option<usize>),
+}
+
+impl FromStr for DeviceChoice {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "auto" => Ok(Self::Auto),
+            "cpu" => Ok(Self::Cpu),
+            "cuda" => Ok(Self::Cuda(None)),
+            _ => (text.strip_prefix("cuda:").and_then(|index| index.parse().ok()))
+                .map(|index| Self::Cuda(Some(index)))
+                .ok_or("expected auto, cpu, cuda or cuda:N"),
+        }
+    }
+}
+
+/// A device that works.
+#[derive(Clone, Debug)]
+pub struct Chosen {
+    /// For tensors.
+    pub device: Device,
+    /// `cpu`, or the GPU's model.
+    pub name: String,
+    /// Whether it is a GPU that no other worker uses, which NCCL requires.
+    pub own_gpu: bool,
+}
+
+impl fmt::Display for Chosen {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.device {
+            Device::Cuda(index) => write!(formatter, "cuda:{index} ({})", self.name),
+            _ => formatter.write_str("the CPU"),
+        }
+    }
+}
+
+/// The device for worker `local_rank` of `local_size` on this machine.
+pub fn choose(choice: DeviceChoice, local_rank: usize, local_size: usize) -> Result<Chosen> {
+    let gpu = |index| open_gpu(index, local_rank, local_size);
+    match choice {
+        DeviceChoice::Cuda(index) => gpu(index).context("cannot use CUDA"),
+        DeviceChoice::Auto if gpu_is_visible() => {
+            gpu(None).context("a GPU is visible but unusable (--device cpu trains without it)")
+        }
+        DeviceChoice::Auto | DeviceChoice::Cpu => {
+            Ok(Chosen { device: Device::Cpu, name: "cpu".into(), own_gpu: false })
+        }
+    }
+}
+
+/// Whether this process was given a GPU, usable or not.
+pub fn gpu_is_visible() -> bool {
+    if let Ok(list) = std::env::var("CUDA_VISIBLE_DEVICES") {
+        // SLURM says `NoDevFiles` on a node without GPUs.
+        return !matches!(list.trim(), "" | "-1" | "NoDevFiles");
+    }
+    // A scheduler hides a node's other GPUs by refusing to open their files, so their presence alone says nothing.
+    let is_gpu = |name: &str| name.strip_prefix("nvidia").is_some_and(|index| index.parse::<u32>().is_ok());
+    let mut files = std::fs::read_dir("/dev").into_iter().flatten().flatten();
+    files.any(|file| file.file_name().to_str().is_some_and(is_gpu) && std::fs::File::open(file.path()).is_ok())
+        || cuda::driver().is_ok_and(|driver| !driver.gpus.is_empty())
+}
+
+/// How many GPUs `--workers gpus` means.
+pub(crate) fn gpu_count(choice: DeviceChoice) -> Result<usize> {
+    if matches!(choice, DeviceChoice::Cpu | DeviceChoice::Cuda(Some(_))) {
+        return Err(usage("--workers gpus takes every GPU, so --device must be auto or cuda"));
+    }
+    Ok(driver_with_gpus().context("--workers gpus")?.gpus.len())
+}
+
+/// `--check-device`: prints what is found, and fails if `choice` is unusable.
+pub fn check(choice: DeviceChoice) -> Result<()> {
+    match cuda::load_back_end() {
+        Ok(()) => {
+            println!("CUDA back end: registered");
+            println!(
+                "NCCL: {}",
+                cuda::check_nccl().map_or_else(|error| format!("not available: {error:#}"), |()| "linked".into())
+            );
+        }
+        Err(error) => println!("CUDA back end: not loaded: {error:#}"),
+    }
+    match cuda::driver() {
+        Ok(driver) => println!("Driver: supports CUDA {}; GPUs: [{}]", version(&driver), driver.gpus.join(", ")),
+        Err(error) => println!("Driver: {error:#}"),
+    }
+    println!("Training would run on {}", choose(choice, 0, 1)?);
+    Ok(())
+}
+
+fn open_gpu(index: Option<usize>, local_rank: usize, local_size: usize) -> Result<Chosen> {
+    let driver = driver_with_gpus()?;
+    cuda::load_back_end()?;
+    let count = driver.gpus.len();
+    // Where a scheduler shows each task only its own GPU, that one is number 0 for all of them.
+    let bound_by_scheduler = count == 1 && std::env::var_os("SLURM_GPUS_PER_TASK").is_some();
+    let own_gpu = local_size == 1 || (index.is_none() && (local_size <= count || bound_by_scheduler));
+    let index = index.unwrap_or(local_rank % count);
+    ensure!(index < count, "there is no cuda:{index}; this process sees {count} GPUs");
+    let (device, name) = (Device::Cuda(index), driver.gpus[index].clone());
+    // Only a kernel's launch shows whether the driver is new enough and libtorch has code for this card.
+    let launch =
+        || Ok::<_, anyhow::Error>(Tensor::f_ones([2], (Kind::Float, device))?.f_sum(Kind::Float)?.f_double_value(&[])?);
+    cuda::select(index).and_then(|()| launch()).with_context(|| {
+        format!(
+            "libtorch cannot run on {name}, whose driver supports CUDA {} (docs/setup.md lists what it needs)",
+            version(&driver)
+        )
+    })?;
+    Ok(Chosen { device, name, own_gpu })
+}
+
+fn driver_with_gpus() -> Result<cuda::Driver> {
+    let driver = cuda::driver()?;
+    ensure!(
+        !driver.gpus.is_empty(),
+        "NVIDIA's driver shows this process no GPU; check CUDA_VISIBLE_DEVICES and the job's request"
+    );
+    Ok(driver)
+}
+
+fn version(driver: &cuda::Driver) -> String {
+    format!("{}.{}", driver.cuda_version / 1000, driver.cuda_version % 1000 / 10)
+}

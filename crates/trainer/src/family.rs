@@ -1,0 +1,82 @@
+//! What a model family gives the loop.
+
+use anyhow::Result;
+use auricle_nets::loss::Loss;
+use auricle_nets::{Description, Weights};
+
+use crate::{Batch, OptimizerSettings};
+
+/// A model, its losses and its validation. Every method depends only on its arguments and the weights.
+pub trait Family {
+    /// All tensors that training may change. Frozen networks stay outside.
+    fn weights(&self) -> &Weights;
+
+    /// What `model.json` says.
+    fn description(&self) -> Result<Description>;
+
+    /// The optimisers. Several may train the same tensors, each with its own state.
+    fn optimizers(&self) -> Vec<OptimizerSpec>;
+
+    /// What happens in the step that follows `step` finished ones.
+    fn turn(&self, _step: u64) -> Turn {
+        Turn { phase: "train", optimizer: 0 }
+    }
+
+    /// The losses of that step, on its batch or on any part of it.
+    fn losses(&self, step: u64, batch: &Batch) -> Result<Losses>;
+
+    /// Scores the weights as they are, with the family's own, slower metric if `with_metric`. Gradients are off.
+    fn validate(&self, with_metric: bool) -> Result<Validation>;
+}
+
+/// One optimiser and the tensors that it moves.
+#[derive(Clone, Debug)]
+pub struct OptimizerSpec {
+    /// Its name in checkpoints.
+    pub name: &'static str,
+    /// What the names of its tensors start with.
+    pub scope: &'static str,
+    /// Its rate and schedule.
+    pub settings: OptimizerSettings,
+}
+
+/// One step's place in the schedule.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Turn {
+    /// The phase's name. A checkpoint is saved whenever it changes.
+    pub phase: &'static str,
+    /// Which of [`Family::optimizers`] makes the update.
+    pub optimizer: usize,
+}
+
+/// A step's losses. For one step, every batch must give the same names in the same order.
+pub struct Losses {
+    /// What the optimiser minimises, and its name in the logs.
+    pub objective: (&'static str, Loss),
+    /// Other means to log.
+    pub logged: Vec<(&'static str, Loss)>,
+}
+
+/// The result of a validation.
+#[derive(Clone, Debug, Default)]
+pub struct Validation {
+    /// The validation loss.
+    pub loss: f64,
+    /// The family's metric as a cost: lower is better, so negate a score.
+    pub metric_cost: Option<f64>,
+    /// Everything else to log, the metric under its own name included.
+    pub values: Vec<(&'static str, f64)>,
+    /// Audio for TensorBoard, which also gets each clip's spectrogram.
+    pub clips: Vec<Clip>,
+}
+
+/// A named piece of audio.
+#[derive(Clone, Debug)]
+pub struct Clip {
+    /// Its tag.
+    pub name: String,
+    /// Its samples.
+    pub samples: Vec<f32>,
+    /// Their rate, in Hz.
+    pub sample_rate: u32,
+}

@@ -1,0 +1,182 @@
+//! AdamW with moments that checkpoints can hold, and a learning rate that is a function of the step.
+
+use std::f64::consts::PI;
+
+use anyhow::Result;
+use auricle_nets::tensor_file::Tensors;
+use auricle_nets::{Role, Weights};
+use auricle_stage::settings::Checks;
+use auricle_torch_ext::{AdamStep, fused_adamw};
+use serde::{Deserialize, Serialize};
+use tch::Tensor;
+
+use crate::OptimizerSpec;
+
+/// One optimiser's recipe keys.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OptimizerSettings {
+    /// The peak learning rate.
+    pub learning_rate: f64,
+    /// Steps over which the rate rises to its peak.
+    pub warmup_steps: u64,
+    /// How the rate falls.
+    pub decay: Decay,
+    /// What the rate is multiplied by: at each stair, or by the end of a cosine.
+    pub decay_factor: f64,
+    /// The length of a stair.
+    pub decay_steps: u64,
+    /// The decay rates of Adam's moments.
+    pub betas: [f64; 2],
+    /// Decoupled weight decay.
+    pub weight_decay: f64,
+}
+
+/// The shape of the learning rate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decay {
+    /// It stays.
+    Constant,
+    /// It drops every `decay_steps`.
+    Staircase,
+    /// Half a cosine over the run's first length; it stays at its end if the run is continued.
+    Cosine,
+}
+
+impl OptimizerSettings {
+    /// Plain Adam at a constant rate.
+    pub fn constant(learning_rate: f64) -> Self {
+        Self {
+            learning_rate,
+            warmup_steps: 0,
+            decay: Decay::Constant,
+            decay_factor: 1.0,
+            decay_steps: 1000,
+            betas: [0.9, 0.999],
+            weight_decay: 0.0,
+        }
+    }
+
+    /// AdamW with a short warm-up and a cosine down to 2% of the peak.
+    pub fn cosine(learning_rate: f64) -> Self {
+        let plain = Self::constant(learning_rate);
+        Self {
+            warmup_steps: 100,
+            decay: Decay::Cosine,
+            decay_factor: 0.02,
+            betas: [0.9, 0.99],
+            weight_decay: 0.01,
+            ..plain
+        }
+    }
+
+    /// States the valid ranges.
+    pub fn check(&self, checks: &mut Checks) {
+        checks.range("learning_rate", self.learning_rate, 0.0..=10.0);
+        checks.range("decay_factor", self.decay_factor, 0.0..=1.0);
+        checks.range("decay_steps", self.decay_steps, 1..);
+        self.betas.iter().for_each(|&beta| checks.range("betas", beta, 0.0..1.0));
+        checks.range("weight_decay", self.weight_decay, 0.0..=1.0);
+    }
+
+    /// The rate of the step that follows `step` finished ones.
+    pub fn rate(&self, step: u64, schedule_steps: u64) -> f64 {
+        let decay = match self.decay {
+            Decay::Constant => 1.0,
+            Decay::Staircase => self.decay_factor.powf((step / self.decay_steps) as f64),
+            Decay::Cosine => {
+                let height = 0.5 + 0.5 * (PI * (step as f64 / schedule_steps as f64).min(1.0)).cos();
+                self.decay_factor + (1.0 - self.decay_factor) * height
+            }
+        };
+        self.learning_rate * decay * ((step + 1) as f64 / self.warmup_steps.max(1) as f64).min(1.0)
+    }
+}
+
+pub(crate) struct Optimizer {
+    pub spec: OptimizerSpec,
+    pub parameters: Vec<Tensor>,
+    names: Vec<String>,
+    moments: [Vec<Tensor>; 2],
+}
+
+impl Optimizer {
+    /// Takes the parameters in its scope that are not frozen.
+    pub fn new(spec: OptimizerSpec, weights: &Weights) -> Self {
+        let own = |(name, tensor): &(String, Tensor)| name.starts_with(spec.scope) && tensor.requires_grad();
+        let (names, parameters): (_, Vec<_>) = weights.with_role(Role::Parameter).into_iter().filter(own).unzip();
+        let moments = [(); 2].map(|()| parameters.iter().map(Tensor::zeros_like).collect());
+        Self { spec, parameters, names, moments }
+    }
+
+    /// Handles to its moments, under their names in a checkpoint.
+    pub fn tensors(&self) -> Tensors {
+        let named = ["first", "second"].into_iter().zip(&self.moments).flat_map(|(moment, tensors)| {
+            let name = move |name| format!("optimizer/{}/{moment}/{name}", self.spec.name);
+            self.names.iter().map(name).zip(tensors.iter().map(Tensor::shallow_clone))
+        });
+        named.collect()
+    }
+
+    /// Makes its update number `number`, from the parameters' gradients laid end to end.
+    pub fn update(&self, gradient: &Tensor, number: u64, rate: f64) -> Result<()> {
+        if self.parameters.is_empty() {
+            return Ok(());
+        }
+        let sizes: Vec<_> = self.parameters.iter().map(|parameter| parameter.numel() as i64).collect();
+        let pieces = gradient.split_with_sizes(sizes, 0);
+        let gradients: Vec<_> =
+            pieces.iter().zip(&self.parameters).map(|(piece, parameter)| piece.view_as(parameter)).collect();
+        let OptimizerSettings { betas, weight_decay, .. } = self.spec.settings;
+        fused_adamw(
+            &self.parameters,
+            &gradients,
+            [&self.moments[0], &self.moments[1]],
+            AdamStep { number, rate, betas, weight_decay },
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use auricle_nets::Init;
+    use tch::nn::OptimizerConfig;
+    use tch::{Device, Kind, nn};
+
+    use super::*;
+
+    #[test]
+    fn rates_follow_their_schedules() {
+        let stairs =
+            OptimizerSettings { decay: Decay::Staircase, decay_factor: 0.95, ..OptimizerSettings::constant(1e-3) };
+        let cosine = OptimizerSettings::cosine(1.0);
+        for (settings, step, expected) in [
+            (&stairs, 999, 1e-3),
+            (&stairs, 2000, 1e-3 * 0.95 * 0.95),
+            (&cosine, 0, 0.01),
+            (&cosine, 500, 0.51),
+            (&cosine, 1000, 0.02),
+            (&cosine, 5000, 0.02),
+        ] {
+            assert!((settings.rate(step, 1000) - expected).abs() < 1e-12, "step {step}");
+        }
+    }
+
+    #[test]
+    fn updates_equal_libtorchs_own_adamw() {
+        let mut weights = Weights::trainable(Device::Cpu, 1);
+        let ours = weights.scope("net").parameter("w", &[5, 7], Init::Uniform(1.0));
+        let optimizer = Optimizer::new(
+            OptimizerSpec { name: "o", scope: "net", settings: OptimizerSettings::cosine(0.1) },
+            &weights,
+        );
+        let store = nn::VarStore::new(Device::Cpu);
+        let theirs = store.root().var_copy("w", &ours);
+        let mut reference = nn::adamw(0.9, 0.99, 0.01).build(&store, 0.1).unwrap();
+        for number in 1..=5 {
+            optimizer.update(&ours.detach().cos().flatten(0, 1), number, 0.1).unwrap();
+            reference.backward_step(&theirs.sin().sum(Kind::Float));
+        }
+        assert!((ours - theirs).abs().max().double_value(&[]) < 1e-6);
+    }
+}

@@ -1,0 +1,186 @@
+//! The ranks together. With one rank, every exchange is free and nothing listens on a socket.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use auricle_stage::Identity;
+use auricle_torch_ext::{Group, Meeting, cuda};
+use tch::{Device, Kind, Tensor};
+
+use super::placement::{CHILD_MARK, Host, LOOPBACK, Placement};
+use crate::device::Chosen;
+
+/// One rank's view before a step, or what all agree on.
+#[derive(Clone, Copy, Debug)]
+pub struct Vote {
+    /// The run has nothing left to do.
+    pub complete: bool,
+    /// A stop signal arrived.
+    pub signalled: bool,
+    /// The time limit is near.
+    pub out_of_time: bool,
+    /// The most examples that fit in memory at once.
+    pub piece_size: usize,
+}
+
+pub struct World {
+    rank: usize,
+    size: usize,
+    /// Before `_children`, so that it is dropped first: they notice, and end.
+    group: Option<Group>,
+    _children: Children,
+}
+
+impl World {
+    /// Meets the other ranks, first starting them if that is this process's task.
+    pub fn join(placement: &Placement, device: &Chosen, timeout: Duration) -> Result<Self> {
+        let &Placement { rank, size, .. } = placement;
+        let mut children = Children(Vec::new());
+        if size == 1 {
+            return Ok(Self { rank, size, group: None, _children: children });
+        }
+        let loopback = placement.local_size == size;
+        let (host, port, listener, prefix) = match &placement.host {
+            Host::Parent => {
+                let listener = listen(LOOPBACK, 0)?;
+                let port = listener.local_addr()?.port();
+                (1..size).try_for_each(|rank| start_worker(rank, size, port).map(|child| children.0.push(child)))?;
+                (LOOPBACK.into(), port, Some(listener), String::new())
+            }
+            Host::FirstRank { address, port } => {
+                (address.clone(), *port, (rank == 0).then(|| listen(address, *port)).transpose()?, String::new())
+            }
+            Host::Launcher { address, port, attempt } => (address.clone(), *port, None, attempt.clone()),
+        };
+        let nccl = device.own_gpu
+            && cuda::check_nccl()
+                .inspect_err(|error| eprintln!("warning: no NCCL, so gradients go through the host: {error:#}"))
+                .is_ok();
+        let place = format!("{host}:{port}");
+        let meeting = Meeting { host, port, listener, prefix: format!("auricle{prefix}"), loopback, timeout };
+        let group = Group::join(meeting, rank, size, nccl).map_err(|error| {
+            anyhow!(
+                "rank {rank} did not meet all {size} ranks at {place} within {timeout:?} (--rank-timeout): {}",
+                first_line(&error)
+            )
+        })?;
+        Ok(Self { rank, size, group: Some(group), _children: children })
+    }
+
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// Replaces `tensor` by its sum over the ranks.
+    pub fn sum(&self, tensor: &mut Tensor) -> Result<()> {
+        self.group.as_ref().map_or(Ok(()), |group| group.sum(tensor).map_err(|error| self.lost(&error)))
+    }
+
+    /// Any rank's reason to end is everyone's, and the smallest piece size holds.
+    pub fn agree(&self, vote: Vote) -> Result<Vote> {
+        if self.group.is_none() {
+            return Ok(vote);
+        }
+        let mut numbers = vec![0i64; 3 + self.size];
+        numbers[..3].copy_from_slice(&[vote.complete, vote.signalled, vote.out_of_time].map(i64::from));
+        numbers[3 + self.rank] = vote.piece_size as i64;
+        let mut tensor = Tensor::from_slice(&numbers);
+        self.sum(&mut tensor)?;
+        let sums = Vec::<i64>::try_from(tensor)?;
+        let piece_size = sums[3..].iter().min().map_or(vote.piece_size, |&size| size as usize);
+        Ok(Vote { complete: sums[0] > 0, signalled: sums[1] > 0, out_of_time: sums[2] > 0, piece_size })
+    }
+
+    /// Holds every rank until the first has saved: a launcher may kill them all as soon as one exits.
+    pub fn barrier(&self) {
+        // The work is done or saved by now, so a rank that has gone changes nothing.
+        let _ = self.sum(&mut Tensor::from_slice(&[0i64]));
+    }
+
+    /// The first rank's `bytes`.
+    pub fn broadcast(&self, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        let Some(group) = &self.group else { return Ok(bytes) };
+        let mut length = Tensor::from_slice(&[bytes.len() as i64]);
+        group.broadcast(&mut length).map_err(|error| self.lost(&error))?;
+        let length = length.int64_value(&[0]);
+        if length == 0 {
+            return Ok(Vec::new());
+        }
+        let mut tensor = if self.rank == 0 {
+            Tensor::from_slice(&bytes)
+        } else {
+            Tensor::zeros([length], (Kind::Uint8, Device::Cpu))
+        };
+        group.broadcast(&mut tensor).map_err(|error| self.lost(&error))?;
+        Ok(Vec::try_from(tensor)?)
+    }
+
+    /// Fails if this rank was started with other settings or data than the first.
+    pub fn check_same(&self, identity: &Identity) -> Result<()> {
+        let first: Identity = serde_json::from_slice(&self.broadcast(serde_json::to_vec(identity)?)?)?;
+        let differences = identity.differences(&first);
+        ensure!(differences.is_empty(), "rank {} differs from the first rank: {}", self.rank, differences.join("; "));
+        Ok(())
+    }
+
+    fn lost(&self, error: &anyhow::Error) -> anyhow::Error {
+        anyhow!(
+            "rank {} lost contact with another rank, which ended or outlasted --rank-timeout; that rank's log says why. \
+             The run resumes on any number of workers. ({})",
+            self.rank,
+            first_line(error)
+        )
+    }
+}
+
+/// Gloo starts its messages with a source position, and may follow them with advice of its own.
+fn first_line(error: &anyhow::Error) -> String {
+    let message = error.to_string();
+    let message = message.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(&*message, |(_, rest)| rest);
+    message.lines().next().and_then(|line| line.split(". ").next()).unwrap_or_default().to_owned()
+}
+
+fn listen(address: &str, port: u16) -> Result<TcpListener> {
+    let everywhere = [SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)), SocketAddr::from((Ipv4Addr::UNSPECIFIED, port))];
+    let bound = if address == LOOPBACK || address == "localhost" {
+        TcpListener::bind((LOOPBACK, port))
+    } else {
+        TcpListener::bind(&everywhere[..])
+    };
+    bound.with_context(|| format!("cannot listen for the other ranks on port {port}; MASTER_PORT chooses another"))
+}
+
+fn start_worker(rank: usize, size: usize, port: u16) -> Result<Child> {
+    let numbers = [
+        ("RANK", rank),
+        ("LOCAL_RANK", rank),
+        ("WORLD_SIZE", size),
+        ("LOCAL_WORLD_SIZE", size),
+        ("MASTER_PORT", port.into()),
+    ];
+    Command::new(std::env::current_exe()?)
+        .args(std::env::args_os().skip(1))
+        .envs(numbers.map(|(name, number)| (name, number.to_string())))
+        .envs([("MASTER_ADDR", LOOPBACK), (CHILD_MARK, "1")])
+        .env_remove("TORCHELASTIC_USE_AGENT_STORE")
+        .stdin(Stdio::null())
+        .spawn()
+        .with_context(|| format!("cannot start worker {rank}"))
+}
+
+/// The workers that this process started. None outlives it for long; they write nothing, so killing one is safe.
+struct Children(Vec<Child>);
+
+impl Drop for Children {
+    fn drop(&mut self) {
+        let deadline = Instant::now() + Duration::from_secs(5);
+        for child in &mut self.0 {
+            while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            let _ = child.kill().and_then(|()| child.wait());
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The recipe keys that every family shares. A family flattens them into its own section.
+
+use std::path::PathBuf;
+
+use auricle_stage::settings::Checks;
+use serde::{Deserialize, Serialize};
+
+/// How the loop trains.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TrainSettings {
+    /// The last step. Its value when the run starts is also the learning-rate schedule's length.
+    pub steps: u64,
+    /// Examples in a step, over all workers.
+    pub batch_size: u64,
+    /// The source of every random choice.
+    pub seed: u64,
+    /// The precision of matrix products in training. Weights, updates and validation are always `f32`.
+    pub precision: Precision,
+    /// The largest gradient norm; 0 turns clipping off.
+    pub clip_norm: f64,
+    /// The decay of a moving average of the weights, which is then what is validated and kept; 0 turns it off.
+    pub average_decay: f64,
+    /// Which validation score picks the best model.
+    pub select: Select,
+    /// Stop after this many scores in a row without a new best; 0 never stops early.
+    pub patience: u64,
+    /// Fail after this many steps in a row with a non-finite loss or gradient.
+    pub max_bad_steps: u64,
+    /// Starting from weights.
+    pub init: InitSettings,
+    /// When to save and validate. No part of a run's identity.
+    pub intervals: Intervals,
+}
+
+/// The precision of matrix products.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Precision {
+    /// Single precision; TF32 on a GPU.
+    F32,
+    /// bfloat16, by autocast.
+    Bf16,
+}
+
+/// A validation score.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Select {
+    /// The validation loss.
+    Loss,
+    /// The family's own metric.
+    Metric,
+}
+
+/// Starting from weights. In patterns, `*` stands for any text.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct InitSettings {
+    /// A model's directory, or a safetensors file.
+    pub from: Option<PathBuf>,
+    /// Load only the tensors that match and fit. With none, the file must fit as a whole.
+    pub only: Vec<String>,
+    /// Never train the tensors that match.
+    pub freeze: Vec<String>,
+}
+
+/// When to save and validate, and what to keep.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Intervals {
+    /// Steps between checkpoints.
+    pub save_steps: u64,
+    /// Steps between validation losses.
+    pub valid_steps: u64,
+    /// Steps between runs of the family's own metric.
+    pub metric_steps: u64,
+    /// How many of the newest checkpoints stay.
+    pub keep_last: usize,
+    /// One more stays for each this many hours of training; 0 keeps none.
+    pub keep_every_hours: f64,
+}
+
+impl Default for TrainSettings {
+    fn default() -> Self {
+        Self {
+            steps: 10_000,
+            batch_size: 16,
+            seed: 0,
+            precision: Precision::F32,
+            clip_norm: 5.0,
+            average_decay: 0.0,
+            select: Select::Loss,
+            patience: 0,
+            max_bad_steps: 10,
+            init: InitSettings::default(),
+            intervals: Intervals {
+                save_steps: 500,
+                valid_steps: 250,
+                metric_steps: 1000,
+                keep_last: 5,
+                keep_every_hours: 4.0,
+            },
+        }
+    }
+}
+
+impl TrainSettings {
+    /// States the valid ranges.
+    pub fn check(&self, checks: &mut Checks) {
+        checks.range("steps", self.steps, 1..=1_000_000_000);
+        checks.range("batch_size", self.batch_size, 1..=1 << 20);
+        checks.range("seed", self.seed, 0..=i64::MAX as u64);
+        checks.range("clip_norm", self.clip_norm, 0.0..);
+        checks.range("average_decay", self.average_decay, 0.0..1.0);
+        checks.range("max_bad_steps", self.max_bad_steps, 1..);
+        checks.require("init.only", self.init.only.is_empty() || self.init.from.is_some(), "needs init.from");
+        checks.table("intervals", |checks| {
+            checks.range("save_steps", self.intervals.save_steps, 1..);
+            checks.range("valid_steps", self.intervals.valid_steps, 1..);
+            checks.range("metric_steps", self.intervals.metric_steps, 1..);
+            // The second is what a run falls back on when the newest is damaged.
+            checks.range("keep_last", self.intervals.keep_last, 2..);
+            checks.range("keep_every_hours", self.intervals.keep_every_hours, 0.0..);
+        });
+    }
+}

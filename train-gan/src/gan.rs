@@ -1,0 +1,158 @@
+//! The schedule of phases and the loss of each.
+
+use anyhow::Result;
+use auricle_nets::discriminator::Discriminator;
+use auricle_nets::loss::{Loss, least_squares};
+use auricle_nets::padded::Waves;
+use auricle_nets::spectral::Spectrum;
+use auricle_nets::{Denoised, Denoiser, Description, Weights, regression};
+use auricle_trainer::{Batch, Examples, Family, Losses, OptimizerSpec, Turn, Validation};
+use tch::{Device, Kind, Tensor};
+
+use crate::crops::sides;
+use crate::settings::GanSettings;
+use crate::validation::ValidationSet;
+
+/// How many training examples set the waveform's weight and measure the adversarial share.
+const SAMPLE_EXAMPLES: u64 = 16;
+
+/// Who learns in a step, and from what. The order is that of [`Gan::optimizers`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Update {
+    Regression,
+    Generator,
+    Discriminator,
+}
+
+pub struct Gan {
+    pub settings: GanSettings,
+    pub generator: Denoiser,
+    /// `None` with the GAN phases off.
+    pub discriminator: Option<Discriminator>,
+    /// The run's first examples, on the device.
+    pub sample: Batch,
+    weights: Weights,
+    waveform_weight: f64,
+    valid: ValidationSet,
+}
+
+/// The regression loss and its parts, each with one value for each example.
+pub struct Regression {
+    pub total: Tensor,
+    spectrum: Tensor,
+    waveform: Tensor,
+}
+
+impl Gan {
+    pub fn new(settings: &GanSettings, examples: &dyn Examples, valid: ValidationSet, device: Device) -> Result<Self> {
+        let mut weights = Weights::trainable(device, settings.train.seed);
+        let generator = Denoiser::new(settings.network.describe(valid.sample_rate), &mut weights);
+        let discriminator = (settings.phases.gan_steps > 0).then(|| {
+            Discriminator::new(
+                settings.discriminator.trunk,
+                &settings.discriminator.file()?,
+                valid.sample_rate,
+                &mut weights,
+            )
+        });
+        let (discriminator, sample) =
+            (discriminator.transpose()?, examples.batch(0..SAMPLE_EXAMPLES)?.to_device(device));
+        let mut gan =
+            Self { settings: settings.clone(), generator, discriminator, sample, weights, waveform_weight: 0.0, valid };
+        if settings.loss.waveform > 0.0 {
+            let [clean, noisy] = sides(&gan.sample);
+            let unprocessed = gan.distances(&gan.generator.analyse(&noisy), &noisy, &clean);
+            let total = |values: &Tensor| values.sum(Kind::Double).double_value(&[]);
+            gan.waveform_weight =
+                settings.loss.waveform * total(&unprocessed.spectrum) / total(&unprocessed.waveform).max(1e-12);
+        }
+        Ok(gan)
+    }
+
+    pub fn regression(&self, denoised: &Denoised, clean: &Waves) -> Regression {
+        self.distances(&denoised.spectrum, &denoised.waves, clean)
+    }
+
+    fn distances(&self, spectrum: &Spectrum, waves: &Waves, clean: &Waves) -> Regression {
+        let (weights, frames) = (&self.settings.loss, self.generator.frames(clean.lengths()));
+        let errors =
+            regression::spectral_errors(spectrum, &self.generator.analyse(clean), &frames, weights.compression);
+        let spectrum = errors.complex * weights.complex + errors.magnitude * weights.magnitude;
+        let waveform = regression::waveform_error(waves, clean);
+        let total = &spectrum + &waveform * self.waveform_weight + regression::error_db(&waveform, clean) * weights.snr;
+        Regression { total, spectrum, waveform }
+    }
+
+    fn update(&self, step: u64) -> Update {
+        let phases = &self.settings.phases;
+        match (step % (phases.regression_steps + phases.gan_steps)).checked_sub(phases.regression_steps) {
+            None => Update::Regression,
+            Some(within) if within.is_multiple_of(2) => Update::Discriminator,
+            Some(_) => Update::Generator,
+        }
+    }
+}
+
+impl Family for Gan {
+    fn weights(&self) -> &Weights {
+        &self.weights
+    }
+
+    fn description(&self) -> Result<Description> {
+        Description::new(Denoiser::FAMILY, self.generator.config())
+    }
+
+    fn optimizers(&self) -> Vec<OptimizerSpec> {
+        let all = self.settings.optimizers.clone();
+        let mut specs = vec![OptimizerSpec { name: "regression", scope: Denoiser::SCOPE, settings: all.regression }];
+        if self.discriminator.is_some() {
+            specs.push(OptimizerSpec { name: "generator", scope: Denoiser::SCOPE, settings: all.generator });
+            specs.push(OptimizerSpec {
+                name: "discriminator",
+                scope: Discriminator::SCOPE,
+                settings: all.discriminator,
+            });
+        }
+        specs
+    }
+
+    fn turn(&self, step: u64) -> Turn {
+        let update = self.update(step);
+        Turn { phase: if update == Update::Regression { "regression" } else { "gan" }, optimizer: update as usize }
+    }
+
+    fn losses(&self, step: u64, batch: &Batch) -> Result<Losses> {
+        let (update, [clean, noisy]) = (self.update(step), sides(batch));
+        let by_length = |values: &Tensor| Loss::weighted(values, clean.lengths());
+        let discriminator = self.discriminator.as_ref().filter(|_| update != Update::Regression);
+        if let Some(discriminator) = discriminator.filter(|_| update == Update::Discriminator) {
+            let enhanced = {
+                let _no_grad = tch::no_grad_guard();
+                self.generator.forward(&noisy).waves
+            };
+            let loss = least_squares(&discriminator.forward(&clean), 1.0)
+                + least_squares(&discriminator.forward(&enhanced), 0.0);
+            return Ok(Losses { objective: ("discriminator", by_length(&loss)), logged: Vec::new() });
+        }
+
+        let denoised = self.generator.forward(&noisy);
+        let regression = self.regression(&denoised, &clean);
+        let mut logged =
+            vec![("spectrum", by_length(&regression.spectrum)), ("waveform", by_length(&regression.waveform))];
+        let Some(discriminator) = discriminator else {
+            return Ok(Losses { objective: ("loss", by_length(&regression.total)), logged });
+        };
+        let (adversarial, phases) =
+            (least_squares(&discriminator.forward(&denoised.waves), 1.0), &self.settings.phases);
+        let objective = &adversarial * phases.adversarial_weight + &regression.total * phases.regression_weight;
+        logged.extend([("loss", by_length(&regression.total)), ("generator", by_length(&adversarial))]);
+        Ok(Losses { objective: ("generator_total", by_length(&objective)), logged })
+    }
+
+    fn validate(&self, with_metric: bool) -> Result<Validation> {
+        self.valid.score(self, with_metric)
+    }
+}
+
+#[cfg(test)]
+mod tests;

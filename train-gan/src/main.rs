@@ -1,0 +1,49 @@
+//! `train-gan`: trains a denoiser in alternating regression and LSGAN phases.
+
+mod crops;
+mod gan;
+mod settings;
+mod validation;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use auricle_corpus::Dataset;
+use auricle_trainer::{Job, Session, TrainArgs, device};
+use clap::Parser;
+
+use crate::crops::Crops;
+use crate::gan::Gan;
+use crate::settings::GanSettings;
+use crate::validation::ValidationSet;
+
+/// Trains a denoiser in alternating regression and LSGAN phases. Its settings are the recipe's [gan] section.
+#[derive(Parser)]
+#[command(name = "train-gan", version)]
+struct Args {
+    #[command(flatten)]
+    train: TrainArgs,
+}
+
+fn main() -> ExitCode {
+    auricle_stage::main(|| run(&Args::parse().train))
+}
+
+fn run(args: &TrainArgs) -> Result<()> {
+    if args.check_device {
+        return device::check(args.device);
+    }
+    let settings = args.settings("gan", &GanSettings::default())?;
+    let session = Session::start(args)?;
+    let dataset = Dataset::open(session.data())?;
+    let crops = Crops::new(&dataset, &settings)?;
+    let valid = ValidationSet::read(&dataset, settings.valid_utterances, session.threads())?;
+    let gan = Gan::new(&settings, &crops, valid, session.device())?;
+
+    let mut job = Job::new("train-gan", "gan", &settings, &settings.train)?.ignoring("discriminator.weights");
+    job = job.input("data", dataset.fingerprint());
+    if let Some(discriminator) = &gan.discriminator {
+        job = job.input("discriminator trunk", discriminator.trunk_fingerprint());
+    }
+    session.train(job, &gan, &crops)
+}
