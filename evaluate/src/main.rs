@@ -1,0 +1,34 @@
+//! Scores models and other systems' outputs, and writes the report.
+//!
+//! A command builds a [`job::Job`] from one or more [`family::Family`]s. A family knows how to score its utterances
+//! and how to show them; statistics, files, gates and the rest of the report are the same for all.
+
+mod cli;
+mod conditions;
+mod enhancement;
+mod family;
+mod gate;
+mod job;
+mod metric;
+mod models;
+mod names;
+mod recognizer;
+mod report;
+mod score_files;
+mod scores;
+mod settings;
+mod summary;
+mod tables;
+mod workers;
+
+use clap::Parser;
+
+use cli::Command;
+
+fn main() -> std::process::ExitCode {
+    let command = Command::parse();
+    auricle_stage::main(|| match &command {
+        Command::Models(args) => models::job(args)?.run(&args.shared),
+        Command::Enhance(args) => enhancement::files::job(args)?.run(&args.shared),
+    })
+}

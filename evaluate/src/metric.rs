@@ -1,0 +1,80 @@
+//! How a metric is named, read and printed.
+
+use serde::Serialize;
+
+/// One column of scores.
+#[derive(Clone, Debug, Serialize)]
+pub struct Metric {
+    /// Its name in files and flags, such as `pesq_wb`.
+    #[serde(skip)]
+    pub key: &'static str,
+    /// Its name for people.
+    pub label: &'static str,
+    /// Exactly which definition was computed.
+    pub variant: &'static str,
+    /// The code that computed it, with its version.
+    pub implementation: String,
+    pub unit: Unit,
+    pub higher_is_better: bool,
+    /// Whether the verdict speaks of it.
+    #[serde(skip)]
+    pub headline: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    /// A number on the metric's own scale.
+    Score,
+    Decibels,
+    /// Stored as a fraction, and shown to people in percent.
+    Fraction,
+}
+
+impl Unit {
+    /// What follows a formatted value.
+    pub fn suffix(self) -> &'static str {
+        match self {
+            Self::Score => "",
+            Self::Decibels => "\u{a0}dB",
+            Self::Fraction => "%",
+        }
+    }
+}
+
+impl Metric {
+    /// This program, as the implementation of a metric.
+    pub const OWN_CODE: &str = concat!("auricle-metrics ", env!("CARGO_PKG_VERSION"));
+
+    /// The label with its unit.
+    pub fn heading(&self) -> String {
+        match self.unit {
+            Unit::Score => self.label.to_owned(),
+            Unit::Decibels => format!("{} (dB)", self.label),
+            Unit::Fraction => format!("{} (%)", self.label),
+        }
+    }
+
+    /// A stored value in the unit of [`Self::heading`].
+    pub fn shown(&self, value: f64) -> f64 {
+        if self.unit == Unit::Fraction { 100.0 * value } else { value }
+    }
+
+    pub fn decimals(&self) -> usize {
+        if self.unit == Unit::Score { 3 } else { 2 }
+    }
+
+    pub fn format(&self, value: f64) -> String {
+        format!("{:.*}", self.decimals(), self.shown(value))
+    }
+
+    /// Like [`Self::format`], always with a sign.
+    pub fn format_change(&self, change: f64) -> String {
+        format!("{:+.*}", self.decimals(), self.shown(change))
+    }
+
+    /// The value, negated if need be so that more is better.
+    pub fn merit(&self, value: f64) -> f64 {
+        if self.higher_is_better { value } else { -value }
+    }
+}

@@ -1,0 +1,119 @@
+//! For each metric: how the utterances spread, and the means by condition.
+
+use std::cmp::Reverse;
+
+use anyhow::Result;
+
+use super::chart::{Chart, Series};
+use super::comparison::Means;
+use crate::conditions::Condition;
+use crate::metric::Metric;
+use crate::scores::{Plan, Scores};
+use crate::summary::{Figure, Summary};
+use crate::tables::Line;
+
+/// These keep the page's size apart from the corpus's. `summary.json` and `scores.csv` have everything.
+const MOST_DOTS: usize = 800;
+const MOST_CURVE_POINTS: usize = 150;
+const MOST_GROUPS: usize = 24;
+/// Groups times systems, over all conditions of one metric.
+const MOST_GROUP_MEANS: usize = 600;
+
+pub struct Section<'a> {
+    pub plan: &'a Plan,
+    pub panels: Vec<Panel<'a>>,
+}
+
+/// What is shown while one metric is selected.
+pub struct Panel<'a> {
+    pub label: &'a str,
+    pub charts: Vec<Chart>,
+    /// Each under its title.
+    pub tables: Vec<(String, Means<'a>)>,
+}
+
+pub fn section<'a>(scores: &Scores<'a>, summary: &Summary) -> Result<Section<'a>> {
+    let plan = scores.plan;
+    let most_groups = (MOST_GROUP_MEANS / (plan.systems.len() * plan.conditions.len().max(1))).clamp(2, MOST_GROUPS);
+    let breakdowns: Vec<_> = plan.conditions.iter().filter_map(|condition| breakdown(condition, most_groups)).collect();
+    let mut panels = Vec::new();
+    for metric in plan.ranking_metrics().filter(|metric| scores.values(0, metric).next().is_some()) {
+        let mut panel = Panel { label: metric.label, charts: vec![spread(scores, metric)?], tables: Vec::new() };
+        if plan.systems.len() > 1 {
+            panel.charts.push(against_baseline(scores, metric)?);
+        }
+        for (name, title, labels) in &breakdowns {
+            let groups = || labels.iter().map(|label| (label, &summary.groups[*name][label]));
+            let rows = groups().map(|(label, group)| {
+                (
+                    label.as_str(),
+                    plan.systems.iter().map(|system| interval(group.mean(system, metric), metric)).collect(),
+                )
+            });
+            panel.charts.push(Chart::intervals(format!("By {title}"), &metric.heading(), &rows.collect::<Vec<_>>())?);
+            let lines = groups().map(|(label, group)| Line::new(label.clone(), plan, group, metric)).collect();
+            panel.tables.push((
+                format!("{} by {title}", metric.heading()),
+                Means { corner: name, systems: &plan.systems, lines },
+            ));
+        }
+        panels.push(panel);
+    }
+    Ok(Section { plan, panels })
+}
+
+/// A condition's name, its title and the groups to show. A condition that is the same everywhere shows nothing.
+fn breakdown(condition: &Condition, most_groups: usize) -> Option<(&str, String, Vec<String>)> {
+    let (mut groups, mut title) = (condition.groups(), condition.name.clone());
+    if groups.len() > most_groups {
+        title += &format!(" (the {most_groups} largest of {} groups)", groups.len());
+        groups.sort_by_key(|(_, utterances)| Reverse(utterances.len()));
+        groups.truncate(most_groups);
+    }
+    (groups.len() > 1).then(|| (condition.name.as_str(), title, groups.into_iter().map(|(label, _)| label).collect()))
+}
+
+fn interval(figure: &Figure, metric: &Metric) -> Option<(f64, f64, f64)> {
+    let mean = figure.mean?;
+    let (low, high) = figure.ci95.unwrap_or((mean, mean));
+    Some((metric.shown(mean), metric.shown(low), metric.shown(high)))
+}
+
+fn spread(scores: &Scores, metric: &Metric) -> Result<Chart> {
+    let series = (0..scores.plan.systems.len()).map(|system| {
+        let mut values: Vec<f64> = scores.values(system, metric).map(|(_, value)| metric.shown(value)).collect();
+        values.sort_by(f64::total_cmp);
+        let shares =
+            values.iter().enumerate().map(|(rank, &value)| (value, 100.0 * (rank + 1) as f64 / values.len() as f64));
+        Series { colour: system, points: thinned(shares.collect(), MOST_CURVE_POINTS) }
+    });
+    Chart::lines(
+        "Percent of utterances at or below a score".to_owned(),
+        &metric.heading(),
+        &series.collect::<Vec<_>>(),
+        None,
+    )
+}
+
+fn against_baseline(scores: &Scores, metric: &Metric) -> Result<Chart> {
+    let systems = &scores.plan.systems;
+    let shown = |system| scores.values(system, metric).map(|(_, value)| metric.shown(value));
+    let most_dots = (MOST_DOTS / (systems.len() - 1)).max(2);
+    let dots = |system| Series { colour: system, points: thinned(shown(0).zip(shown(system)).collect(), most_dots) };
+    let which = if shown(0).count() > most_dots {
+        format!("{most_dots} of the utterances")
+    } else {
+        "Each utterance".to_owned()
+    };
+    let side = if metric.higher_is_better { "above" } else { "below" };
+    Chart::scatter(
+        format!("{which}: {side} the line is better"),
+        &format!("{} of {}", metric.heading(), systems[0]),
+        &(1..systems.len()).map(dots).collect::<Vec<_>>(),
+    )
+}
+
+/// At most `most` evenly spaced points, with the first and the last.
+fn thinned(points: Vec<(f64, f64)>, most: usize) -> Vec<(f64, f64)> {
+    if points.len() <= most { points } else { (0..most).map(|n| points[n * (points.len() - 1) / (most - 1)]).collect() }
+}

@@ -1,0 +1,140 @@
+//! What a family scores, and what came of it: utterances by systems by metrics.
+
+use std::collections::BTreeMap;
+
+use auricle_metrics::bootstrap::Share;
+use serde::{Deserialize, Serialize};
+
+use crate::conditions::Condition;
+use crate::metric::Metric;
+
+/// The name of the unprocessed input, as a system.
+pub const NOISY: &str = "noisy";
+
+/// What a family is going to score. All of it is known before any work, so that bad flags are refused at once.
+pub struct Plan {
+    /// The family's heading, such as "Enhancement".
+    pub title: &'static str,
+    /// The first is the baseline that the others are compared with.
+    pub systems: Vec<String>,
+    pub metrics: Vec<Metric>,
+    pub ids: Vec<String>,
+    pub conditions: Vec<Condition>,
+}
+
+impl Plan {
+    /// The metrics that the verdict speaks of.
+    pub fn headline_metrics(&self) -> Vec<&Metric> {
+        let marked = self.metrics.iter().filter(|metric| metric.headline).count();
+        self.ranking_metrics().take(marked.max(1)).collect()
+    }
+
+    /// All metrics, the most telling first.
+    pub fn ranking_metrics(&self) -> impl Iterator<Item = &Metric> {
+        self.metrics
+            .iter()
+            .filter(|metric| metric.headline)
+            .chain(self.metrics.iter().filter(|metric| !metric.headline))
+    }
+}
+
+/// One system's result on one utterance.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// By metric: what the utterance adds to the numerator and to the denominator of the mean.
+    values: BTreeMap<String, (f64, f64)>,
+    pub problems: Vec<Problem>,
+    /// More columns for `scores.csv`.
+    pub details: BTreeMap<String, String>,
+}
+
+impl Outcome {
+    pub fn set(&mut self, key: &str, share: impl Into<Share>) {
+        let Share { sum, count } = share.into();
+        self.values.insert(key.to_owned(), (sum, count));
+    }
+
+    pub fn share(&self, metric: &Metric) -> Option<Share> {
+        self.values.get(metric.key).map(|&(sum, count)| Share { sum, count })
+    }
+
+    pub fn value(&self, metric: &Metric) -> Option<f64> {
+        self.share(metric).filter(|share| share.count > 0.0).map(|share| share.sum / share.count)
+    }
+
+    /// The problems in one line.
+    pub fn remarks(&self) -> String {
+        self.problems.iter().map(|problem| problem.detail.as_str()).collect::<Vec<_>>().join("; ")
+    }
+}
+
+/// Something wrong with an utterance.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    /// A short, stable code, such as `missing`.
+    pub reason: String,
+    /// The cause in words.
+    pub detail: String,
+    /// Whether it cost a score. Otherwise it is only a remark.
+    pub left_out: bool,
+}
+
+impl Problem {
+    pub fn left_out(reason: &str, detail: impl ToString) -> Self {
+        Self { reason: reason.to_owned(), detail: detail.to_string(), left_out: true }
+    }
+
+    pub fn remark(reason: &str, detail: impl ToString) -> Self {
+        Self { left_out: false, ..Self::left_out(reason, detail) }
+    }
+}
+
+/// A problem, and whose it is.
+#[derive(Clone, Debug, Serialize)]
+pub struct Listed {
+    pub system: String,
+    pub id: String,
+    #[serde(flatten)]
+    pub problem: Problem,
+}
+
+/// Each system's outcome on one utterance, in the plan's order.
+pub type Row = Vec<Outcome>;
+
+/// A plan, carried out.
+pub struct Scores<'a> {
+    pub plan: &'a Plan,
+    /// One for each of the plan's ids.
+    pub rows: Vec<Row>,
+}
+
+impl Scores<'_> {
+    /// Whether an utterance counts towards a metric's means. It does so for every system or for none.
+    pub fn counts(&self, utterance: usize, metric: &Metric) -> bool {
+        self.rows[utterance].iter().all(|outcome| outcome.share(metric).is_some())
+    }
+
+    /// One system's values on the utterances that count, with their places.
+    pub fn values(&self, system: usize, metric: &Metric) -> impl Iterator<Item = (usize, f64)> {
+        let counted = (0..self.rows.len()).filter(|&utterance| self.counts(utterance, metric));
+        counted.filter_map(move |utterance| Some((utterance, self.rows[utterance][system].value(metric)?)))
+    }
+
+    /// Every outcome with its id and system, utterance by utterance.
+    pub fn outcomes(&self) -> impl Iterator<Item = (usize, &str, &Outcome)> {
+        self.rows.iter().enumerate().flat_map(|(utterance, row)| {
+            self.plan.systems.iter().zip(row).map(move |(system, outcome)| (utterance, system.as_str(), outcome))
+        })
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = Listed> {
+        self.outcomes().flat_map(|(utterance, system, outcome)| {
+            let id = &self.plan.ids[utterance];
+            outcome.problems.iter().map(|problem| Listed {
+                system: system.into(),
+                id: id.clone(),
+                problem: problem.clone(),
+            })
+        })
+    }
+}
