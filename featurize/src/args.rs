@@ -75,6 +75,15 @@ impl Args {
         self.speech.as_ref().or(self.clean.as_ref())
     }
 
+    /// Each input that is given, with its flag.
+    pub fn paths(&self) -> impl Iterator<Item = (&'static str, &PathBuf)> {
+        let Self { speech, noise, clean, noisy, text, rttm, ctm, .. } = self;
+        let flags = ["speech", "noise", "clean", "noisy", "text", "rttm", "ctm"].into_iter();
+        flags
+            .zip([speech, noise, clean, noisy, text, rttm, ctm])
+            .filter_map(|(flag, path)| Some((flag, path.as_ref()?)))
+    }
+
     /// `defaults`, then the recipe, then flags.
     pub fn settings(&self, defaults: &Settings) -> Result<Settings> {
         let seed = self.seed.map(|seed| seed.to_string());

@@ -147,7 +147,7 @@ impl<'a> Assembler<'a> {
         let sum = totals.digests.entry(part).or_default();
         *sum = sum.wrapping_add(u128::from_le_bytes(digest));
         let (speakers, samples) = (totals.speakers.entry(part).or_default(), totals.samples.entry(part).or_default());
-        speakers.insert(key.speaker);
+        speakers.extend(key.known_speaker());
         *samples += u64::from(row.num_samples);
         let summary = totals.parts.entry(part).or_default();
         summary.rows += 1;

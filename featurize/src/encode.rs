@@ -19,9 +19,9 @@ use crate::work::{Fault, Lane, StagedFile, StagedRow, Work};
 
 /// Does the shard's units that are not done yet, a unit to a thread. Gives how many those were.
 pub fn shard(inputs: &Inputs, shard: Shard, work: &Work, settings: &Settings) -> Result<usize> {
-    let own: Vec<usize> = (0..inputs.units.len()).filter(|&unit| shard.owns(unit)).collect();
+    let own: Vec<usize> = (0..inputs.units()).filter(|&unit| shard.owns(unit)).collect();
     let left: Vec<usize> = own.iter().copied().filter(|&unit| work.done(unit, settings.format).is_none()).collect();
-    let size = |units: &[usize]| units.iter().map(|&unit| inputs.units[unit].entries.len() as u64).sum::<u64>();
+    let size = |units: &[usize]| units.iter().map(|&unit| inputs.unit_len(unit) as u64).sum::<u64>();
     let progress = Progress::resumed("recordings", size(&own) - size(&left), size(&own));
     left.iter()
         .par_bridge()
@@ -98,7 +98,7 @@ impl Encoder<'_> {
         open.rows.push(StagedRow {
             id: row.id.clone(),
             speaker: row.speaker.clone(),
-            recording: item.recording.into(),
+            recording: item.recording.clone(),
             piece,
             num_samples: row.samples.len() as u32,
             digest: row.digest(),

@@ -1,55 +1,105 @@
 //! Giving utterances their transcripts and timed labels.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use auricle_corpus::{Span, SpanKind};
-use auricle_lists::{Entry, Labels, read_ctm, read_rttm, read_transcripts};
+use auricle_lists::{Entries, Entry, Labels, Matcher, read_ctm, read_rttm, read_transcripts};
 
-/// Gives entries the transcripts in `path`, in place of any that their list has. The result is a warning.
-pub fn add_text(path: &Path, entries: &mut [Entry]) -> Result<Option<String>> {
-    let transcripts = read_transcripts(path)?;
-    let matcher = transcripts.matcher(entries.iter().map(|entry| entry.id.as_str()));
-    let found: Vec<Option<&String>> = entries.iter().map(|entry| matcher.get(&entry.id)).collect();
-    let texts: Vec<Option<String>> = found.into_iter().map(Option::<&String>::cloned).collect();
-    let warning = coverage(path, texts.iter().flatten().count(), entries)?;
-    for (entry, text) in entries.iter_mut().zip(texts) {
-        entry.text = text.or(entry.text.take());
-    }
-    Ok(warning)
+use crate::args::Args;
+
+type Timed = Vec<auricle_lists::Span>;
+
+/// The content of `--text`, `--rttm` and `--ctm`.
+pub struct LabelFiles {
+    text: Option<(PathBuf, Labels<String>)>,
+    timed: Vec<(PathBuf, SpanKind, Labels<Timed>)>,
 }
 
-/// Adds the labels in `path` to each entry's `spans`, timed from the entry's start. The result is a warning.
-pub fn add_spans(
-    path: &Path,
-    kind: SpanKind,
-    entries: &[Entry],
-    spans: &mut [Option<Vec<Span>>],
-) -> Result<Option<String>> {
-    let labels: Labels<Vec<auricle_lists::Span>> =
-        if kind == SpanKind::Rttm { read_rttm(path)? } else { read_ctm(path)? };
-    let by_id = labels.matcher(entries.iter().map(|entry| entry.id.as_str()));
-    let recordings: std::collections::BTreeSet<&str> =
-        entries.iter().filter_map(|entry| entry.recording.as_deref()).collect();
-    let by_recording = labels.matcher(recordings.into_iter());
-    let mut matched = 0;
-    for (entry, spans) in entries.iter().zip(spans) {
-        // Labels that name a recording are timed from its start, and not from the segment's.
-        let of_recording = || Some((by_recording.get(entry.recording.as_deref()?)?, entry.start_s));
-        let Some((found, origin_s)) = by_id.get(&entry.id).map(|found| (found, 0.0)).or_else(of_recording) else {
-            continue;
-        };
-        let length_s = entry.duration_s.unwrap_or(f64::INFINITY);
-        let clipped = found.iter().filter_map(|span| {
-            let [start_s, end_s] = clip([span.start_s, span.start_s + span.duration_s], origin_s, length_s)?;
-            Some(Span { kind, start_s, end_s, label: span.label.clone() })
-        });
-        let spans = spans.get_or_insert_default();
-        spans.extend(clipped);
-        spans.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
-        matched += 1;
+impl LabelFiles {
+    pub fn read(args: &Args) -> Result<Self> {
+        let mut files = Self { text: None, timed: Vec::new() };
+        if let Some(path) = &args.text {
+            files.text = Some((path.clone(), read_transcripts(path)?));
+        }
+        if let Some(path) = &args.rttm {
+            files.timed.push((path.clone(), SpanKind::Rttm, read_rttm(path)?));
+        }
+        if let Some(path) = &args.ctm {
+            files.timed.push((path.clone(), SpanKind::Ctm, read_ctm(path)?));
+        }
+        Ok(files)
     }
-    coverage(path, matched, entries)
+
+    /// Matches the labels to the speech. A file that fits nothing is an error, and one that misses some a warning.
+    pub fn matched(&self, speech: &Entries, warnings: &mut Vec<String>) -> Result<Labeller<'_>> {
+        let mut labeller = Labeller::default();
+        if let Some((path, labels)) = &self.text {
+            let matcher = labels.matcher(speech.ids());
+            warnings.extend(coverage(path, speech.ids().filter(|id| matcher.get(id).is_some()).count(), speech)?);
+            labeller.text = Some(matcher);
+        }
+        for (path, kind, labels) in &self.timed {
+            let recordings: BTreeSet<String> = speech.iter().filter_map(|entry| entry.recording).collect();
+            let matcher = TimedMatcher {
+                kind: *kind,
+                by_id: labels.matcher(speech.ids()),
+                by_recording: labels.matcher(recordings),
+            };
+            warnings.extend(coverage(
+                path,
+                speech.iter().filter(|entry| matcher.find(entry).is_some()).count(),
+                speech,
+            )?);
+            labeller.timed.push(matcher);
+        }
+        Ok(labeller)
+    }
+}
+
+#[derive(Default)]
+pub struct Labeller<'a> {
+    text: Option<Matcher<'a, String>>,
+    timed: Vec<TimedMatcher<'a>>,
+}
+
+struct TimedMatcher<'a> {
+    kind: SpanKind,
+    by_id: Matcher<'a, Timed>,
+    by_recording: Matcher<'a, Timed>,
+}
+
+impl TimedMatcher<'_> {
+    /// An entry's labels, and the time at which the entry starts on their clock.
+    fn find(&self, entry: &Entry) -> Option<(&Timed, f64)> {
+        let of_recording = || Some((self.by_recording.get(entry.recording.as_deref()?)?, entry.start_s));
+        self.by_id.get(&entry.id).map(|found| (found, 0.0)).or_else(of_recording)
+    }
+}
+
+impl Labeller<'_> {
+    /// The transcript from `--text`, else from the entry's own list.
+    pub fn text(&self, entry: &Entry) -> Option<String> {
+        let given = self.text.as_ref().and_then(|matcher| matcher.get(&entry.id));
+        given.or(entry.text.as_ref()).filter(|text| !text.is_empty()).cloned()
+    }
+
+    /// The entry's spans in order of time, timed from its start; `None` if no file names it.
+    pub fn spans(&self, entry: &Entry) -> Option<Vec<Span>> {
+        let mut spans: Option<Vec<Span>> = None;
+        for matcher in &self.timed {
+            let Some((found, origin_s)) = matcher.find(entry) else { continue };
+            let spans = spans.get_or_insert_default();
+            spans.extend(found.iter().filter_map(|span| {
+                let times_s = [span.start_s, span.start_s + span.duration_s];
+                let [start_s, end_s] = clip(times_s, origin_s, entry.duration_s.unwrap_or(f64::INFINITY))?;
+                Some(Span { kind: matcher.kind, start_s, end_s, label: span.label.clone() })
+            }));
+            spans.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+        }
+        spans
+    }
 }
 
 /// The spans that fall in a piece, timed from its start.
@@ -67,9 +117,8 @@ fn clip(times_s: [f64; 2], origin_s: f64, length_s: f64) -> Option<[f64; 2]> {
     (start_s < end_s).then_some([start_s, end_s])
 }
 
-fn coverage(path: &Path, matched: usize, entries: &[Entry]) -> Result<Option<String>> {
-    let (path, total) = (path.display(), entries.len());
-    let Some(first) = entries.first() else { return Ok(None) };
-    ensure!(matched > 0, "{path} names none of the utterances, whose ids look like {:?}. Check its ids.", first.id);
+fn coverage(path: &Path, matched: usize, speech: &Entries) -> Result<Option<String>> {
+    let (path, total, first) = (path.display(), speech.len(), speech.ids().next().unwrap_or_default());
+    ensure!(matched > 0, "{path} names none of the utterances, whose ids look like {first:?}. Check its ids.");
     Ok((matched < total).then(|| format!("{path} has nothing for {} of the {total} utterances.", total - matched)))
 }

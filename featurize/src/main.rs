@@ -1,6 +1,6 @@
 //! `featurize`: audio and lists in, a dataset of shards out.
 //!
-//! The listing is cut into [units](inputs::Unit) of work that depend on the corpus alone. `--shard` [encodes](encode)
+//! The listing is cut into [units](source) of work that depend on the corpus alone. `--shard` [encodes](encode)
 //! its share of them into `work/`. `--finish` [splits](split) the rows and [assembles](assemble) the dataset, mostly by
 //! linking those files into place. So any number of shards, stops and reruns gives the same bytes.
 
@@ -19,6 +19,7 @@ mod pieces;
 mod report;
 mod run;
 mod settings;
+mod source;
 mod split;
 mod stamp;
 mod work;

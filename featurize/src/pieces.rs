@@ -65,13 +65,13 @@ fn check_length(samples: u64, settings: &Settings) -> Result<(), Doubt> {
 }
 
 fn on_noisy_side(item: &Item, doubt: Doubt) -> Doubt {
-    let place = item.noisy.map(|noisy| noisy.location.to_string()).unwrap_or_default();
+    let place = item.noisy.as_ref().map(|noisy| noisy.location.to_string()).unwrap_or_default();
     Doubt { detail: format!("its noisy side, {place}: {}", doubt.detail), ..doubt }
 }
 
 /// The rows of one recording. An `Err` rejects the recording, with any rows that it has given already.
 pub struct Pieces<'a> {
-    item: &'a Item<'a>,
+    item: &'a Item,
     settings: &'a Settings,
     clean: Side,
     noisy: Option<Side>,
@@ -88,16 +88,16 @@ pub struct Pieces<'a> {
 }
 
 impl<'a> Pieces<'a> {
-    pub fn open(item: &'a Item<'a>, settings: &'a Settings) -> Result<Self, Doubt> {
-        let clean = Side::open(item.entry, settings)?;
-        let noisy = item.noisy.map(|entry| Side::open(entry, settings)).transpose();
+    pub fn open(item: &'a Item, settings: &'a Settings) -> Result<Self, Doubt> {
+        let clean = Side::open(&item.entry, settings)?;
+        let noisy = item.noisy.as_ref().map(|entry| Side::open(entry, settings)).transpose();
         let mut pieces = Self {
             item,
             settings,
             clean,
             noisy: noisy.map_err(|doubt| on_noisy_side(item, doubt))?,
             alignment: Alignment::default(),
-            text: item.text.map(str::to_owned),
+            text: item.text.clone(),
             max_samples: settings.samples(if item.is_noise {
                 settings.max_noise_piece_s
             } else {
@@ -190,12 +190,12 @@ impl<'a> Pieces<'a> {
         let (start_s, length_s) = (self.settings.seconds(self.start), self.settings.seconds(length as u64));
         Utterance {
             id: if self.ended && self.number == 0 { id.clone() } else { format!("{id}#{:05}", self.number) },
-            speaker: self.item.speaker.into(),
+            speaker: self.item.speaker.clone(),
             samples: self.clean.take(length),
             noisy,
-            noise: self.item.is_noise.then(|| self.item.speaker.into()),
+            noise: self.item.is_noise.then(|| self.item.speaker.clone()),
             text: self.text.clone(),
-            spans: self.item.spans.map(|spans| labels::within(spans, start_s, length_s)),
+            spans: self.item.spans.as_ref().map(|spans| labels::within(spans, start_s, length_s)),
             ..Utterance::default()
         }
     }

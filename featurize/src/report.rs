@@ -90,7 +90,10 @@ pub fn print(out: &Path, summary: &Summary, listing_warnings: &[String]) {
     };
     let (hours, pairs) = (speech_s / 3600.0, if summary.paired { " in pairs" } else { "" });
     lines.push(format!("speech: {hours:.3} hours{pairs} at {} Hz, {rule}", summary.sample_rate));
-    lines.push(format!("speakers: {}, from {}", summary.speakers, summary.speakers_from));
+    lines.push(match summary.speakers {
+        0 => "speakers: none are named".into(),
+        count => format!("speakers: {count}, from {}", summary.speakers_from),
+    });
     for (label, counts, file) in
         [("rejected", &summary.rejected, REJECTED), ("mended or doubtful", &summary.mended, MENDED)]
     {

@@ -14,6 +14,7 @@ use crate::array::Shard;
 use crate::encode;
 use crate::finish::{AUDIO_INPUT, finish};
 use crate::inputs::Inputs;
+use crate::labels::LabelFiles;
 use crate::settings::Settings;
 use crate::stamp::{self, Stamp};
 use crate::work::{self, Plan, Work};
@@ -25,7 +26,11 @@ pub fn run(args: &Args) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(threads::count(args.threads)).build_global()?;
     let Some(speech) = args.speech_source() else { return finish_alone(args) };
     let settings = args.settings(&Settings::default())?;
-    let inputs = Inputs::list(speech, args, &settings)?;
+    if let Some((flag, path)) = args.paths().find(|(_, path)| !path.exists()) {
+        return Err(usage(format!("--{flag}: there is no file or folder {}", path.display())));
+    }
+    let labels = LabelFiles::read(args)?;
+    let inputs = Inputs::list(speech, args, &labels, &settings)?;
     let identity = identity(&settings, inputs.fingerprints.clone())?;
     let (out, work) = (args.out.as_path(), Work::new(&args.out, &identity)?);
 
@@ -49,6 +54,7 @@ pub fn run(args: &Args) -> Result<()> {
         encode::shard(&inputs, Shard::WHOLE, &work, &settings)?;
     }
     drop(inputs);
+    drop(labels);
     finish(out, &plan, &work, &settings)
 }
 
@@ -96,7 +102,7 @@ fn open_unfinished(
         }
         Some(_) => false,
         None => {
-            let own = (0..inputs.units.len()).into_par_iter().filter(|&unit| shard.owns(unit));
+            let own = (0..inputs.units()).into_par_iter().filter(|&unit| shard.owns(unit));
             let done = own.filter_map(|unit| Some((unit, work.done(unit, settings.format)?.stamp)));
             let same = done.map(|(unit, old)| anyhow::Ok(old.renewed(&inputs.files(unit))?.content == old.content));
             same.try_reduce(|| true, |a, b| Ok(a && b))?
@@ -122,7 +128,7 @@ fn finished_from(manifest: &Manifest, out: &Path, inputs: &Inputs) -> Result<boo
     let renew = |unit| {
         kept.get(unit).map_or_else(|| Stamp::of(&inputs.files(unit)), |old: &Stamp| old.renewed(&inputs.files(unit)))
     };
-    let now: Vec<Stamp> = (0..inputs.units.len()).into_par_iter().map(renew).collect::<Result<_>>()?;
+    let now: Vec<Stamp> = (0..inputs.units()).into_par_iter().map(renew).collect::<Result<_>>()?;
     let same = manifest.identity.inputs.get(AUDIO_INPUT) == Some(&stamp::combined(&now));
     if same && now != kept {
         stamp::keep(out, now)?;

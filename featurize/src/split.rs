@@ -20,7 +20,7 @@ const ASIDE_ONE_IN: usize = 10;
 /// All that splitting needs to know of a row. Keys sort by speaker, recording and piece.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key {
-    /// Zero where the speaker is unknown.
+    /// Zero where it is unknown.
     pub speaker: u64,
     pub recording: u64,
     pub piece: u32,
@@ -31,6 +31,10 @@ impl Key {
     pub fn new(seed: u64, id: &str, speaker: &str, recording: &str, piece: u32) -> Self {
         let speaker = if speaker == UNKNOWN_SPEAKER { 0 } else { hash(seed, "split speaker", speaker) };
         Self { speaker, recording: hash(seed, "split recording", recording), piece, id: hash(seed, "split row", id) }
+    }
+
+    pub fn known_speaker(&self) -> Option<u64> {
+        (self.speaker != 0).then_some(self.speaker)
     }
 }
 
@@ -65,7 +69,8 @@ pub fn speech(keys: &[Key], settings: &Settings) -> (Vec<Part>, SplitRule) {
     let mut parts = vec![Part::Train; keys.len()];
     let by_speaker = sorted_by(keys, |key| *key);
     let speakers = runs(keys, &by_speaker, |key| key.speaker);
-    let mut known: Vec<&[u32]> = speakers.iter().copied().filter(|rows| keys[rows[0] as usize].speaker != 0).collect();
+    let mut known: Vec<&[u32]> =
+        speakers.iter().copied().filter(|rows| keys[rows[0] as usize].known_speaker().is_some()).collect();
     let rule = if known.len() >= settings.min_speakers {
         // Holding out a speaker who has much of the corpus would leave little to train on.
         known.sort_by_key(|rows| rows.len() * 3 > keys.len());

@@ -21,10 +21,10 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    pub fn of(files: &[&Path]) -> Result<Self> {
+    pub fn of(files: &[PathBuf]) -> Result<Self> {
         let (times, mut content, mut seen) = (times(files), Fingerprint::default(), HashSet::new());
         // Reading a pipe would use it up, and a device may never end.
-        for file in files.iter().filter(|file| seen.insert(**file) && file.is_file()) {
+        for file in files.iter().filter(|file| seen.insert(*file) && file.is_file()) {
             signals::check()?;
             // An unreadable file is rejected where it is decoded.
             content.add(fingerprint::of_file(file).unwrap_or_default());
@@ -33,12 +33,12 @@ impl Stamp {
     }
 
     /// The files' stamp as they are now.
-    pub fn renewed(&self, files: &[&Path]) -> Result<Self> {
+    pub fn renewed(&self, files: &[PathBuf]) -> Result<Self> {
         if times(files) == self.times { Ok(self.clone()) } else { Self::of(files) }
     }
 }
 
-fn times(files: &[&Path]) -> String {
+fn times(files: &[PathBuf]) -> String {
     let mut times = Fingerprint::default();
     for file in files {
         // The change time also shows an edit that put the modification time back.

@@ -1,0 +1,124 @@
+//! The recordings of speech or of noise, cut into units of work.
+
+use std::ops::Range;
+use std::path::Path;
+
+use auricle_audio::Location;
+use auricle_corpus::Part;
+use auricle_lists::{Entries, Entry};
+
+use crate::settings::Settings;
+use crate::split::{self, Key, UNKNOWN_SPEAKER};
+
+/// Even a small corpus has this many units, to keep threads and shards busy.
+const MIN_UNITS: usize = 32;
+
+/// A unit ends at this many recordings or bytes. That bounds a shard's footer, and what a stop throws away.
+const MAX_UNIT_ENTRIES: usize = 256;
+const MAX_UNIT_BYTES: u64 = 64 << 20;
+
+/// A file of this size is likely to be cut into pieces.
+const LONG_FILE_BYTES: u64 = 4 << 20;
+
+#[derive(Default)]
+pub struct Source {
+    pub is_noise: bool,
+    entries: Entries,
+    /// The entries that are used, each with how many of its first pieces are likely to be held out.
+    used: Vec<(u32, u32)>,
+    /// Ranges of `used`: neighbours that one thread encodes into the same files. They depend on the corpus alone.
+    units: Vec<Range<usize>>,
+}
+
+impl Source {
+    pub fn new(entries: Entries, is_noise: bool, keep: impl Fn(&str) -> bool, settings: &Settings) -> Self {
+        let used = entries.ids().zip(0..).filter(|(id, _)| keep(id)).map(|(_, index)| (index, 0)).collect();
+        let mut source = Self { is_noise, entries, used, units: Vec::new() };
+        source.cut();
+        source.guess_held(settings);
+        source
+    }
+
+    pub fn recordings(&self) -> usize {
+        self.used.len()
+    }
+
+    pub fn units(&self) -> usize {
+        self.units.len()
+    }
+
+    /// A unit's entries in id order, each with how many of its first pieces are likely to be held out.
+    pub fn unit(&self, unit: usize) -> impl ExactSizeIterator<Item = (Entry, u32)> {
+        self.units[unit].clone().map(|row| (self.entry(row), self.used[row].1))
+    }
+
+    /// An entry's speaker, and what keeps its rows together in a split that is not by speaker.
+    /// The "speaker" of noise is its kind: its folder, else its name.
+    pub fn groups<'a>(&self, entry: &'a Entry) -> (&'a str, &'a str) {
+        let speaker = entry.speaker.as_deref().filter(|speaker| !speaker.is_empty());
+        if !self.is_noise {
+            return (speaker.unwrap_or(UNKNOWN_SPEAKER), &entry.id);
+        }
+        let recording = entry.recording.as_deref().unwrap_or(&entry.id);
+        (speaker.or_else(|| recording.rsplit('/').nth(1)).unwrap_or(recording), recording)
+    }
+
+    fn entry(&self, row: usize) -> Entry {
+        self.entries.get(self.used[row].0 as usize).expect("`used` was made from the entries")
+    }
+
+    fn cut(&mut self) {
+        let most = self.used.len().div_ceil(MIN_UNITS).min(MAX_UNIT_ENTRIES);
+        let (mut start, mut unit_bytes) = (0, 0);
+        for end in 1..=self.used.len() {
+            unit_bytes += own_bytes(&self.entry(end - 1));
+            if end - start == most || unit_bytes >= MAX_UNIT_BYTES || end == self.used.len() {
+                self.units.push(start..end);
+                (start, unit_bytes) = (end, 0);
+            }
+        }
+    }
+
+    /// Splits the listing as if every recording gave one row. `--finish` splits the real rows, mostly alike.
+    fn guess_held(&mut self, settings: &Settings) {
+        let key = |entry: Entry| {
+            let (speaker, recording) = self.groups(&entry);
+            Key::new(settings.seed, &entry.id, speaker, recording, 0)
+        };
+        let keys: Vec<Key> = (0..self.used.len()).map(|row| key(self.entry(row))).collect();
+        let parts = if self.is_noise { split::noise(&keys, settings).0 } else { split::speech(&keys, settings).0 };
+        let aside = u32::try_from(settings.aside_per_speaker).unwrap_or(u32::MAX);
+        for ((_, held), part) in self.used.iter_mut().zip(parts) {
+            *held = match part {
+                Part::Train | Part::Noise => 0,
+                Part::Aside => aside,
+                _ => u32::MAX,
+            };
+        }
+        // A speaker with a few long recordings keeps aside the first pieces of one.
+        for rows in split::runs(&keys, &split::sorted_by(&keys, |key| *key), |key| key.speaker) {
+            let first = rows.iter().map(|&row| row as usize).find(|&row| self.used[row].1 != u32::MAX);
+            if let Some(first) = first.filter(|&row| !self.is_noise && own_bytes(&self.entry(row)) > LONG_FILE_BYTES) {
+                self.used[first].1 = aside;
+            }
+        }
+    }
+}
+
+pub fn file(entry: &Entry) -> Option<&Path> {
+    match &entry.location {
+        Location::File(path) => Some(path),
+        Location::Command { .. } => None,
+    }
+}
+
+pub fn file_bytes(entry: &Entry) -> u64 {
+    file(entry).and_then(|path| path.metadata().ok()).map_or(0, |found| found.len())
+}
+
+/// A segment is a small part of its file, so it counts as what it would take in 16-bit samples at 16 kHz.
+fn own_bytes(entry: &Entry) -> u64 {
+    entry
+        .duration_s
+        .map_or_else(|| file_bytes(entry), |duration_s| ((duration_s * 32_000.0) as u64).min(MAX_UNIT_BYTES))
+}

@@ -1,0 +1,8 @@
+//! The `featurize` binary, on synthetic corpora.
+
+mod contract;
+mod dataset;
+mod doubts;
+mod lists;
+mod long;
+mod project;
