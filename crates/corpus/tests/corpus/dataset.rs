@@ -1,0 +1,92 @@
+//! Tables, and opening a dataset.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use auricle_corpus::index::IndexRow;
+use auricle_corpus::shard::{Format, Header, ShardWriter};
+use auricle_corpus::{Dataset, Features, FrontEnd, Part, Shuffle, SplitRule, Table, TableBuilder, Utterance};
+use tempfile::TempDir;
+
+use crate::rows::{FORMATS, mel, row, write};
+
+fn index_row(row: &Utterance, shard: &str, address: auricle_corpus::shard::Address) -> IndexRow {
+    let (id, speaker, num_samples) = (row.id.clone(), row.speaker.clone(), row.samples.len() as u32);
+    IndexRow { part: Part::Train, id, speaker, num_samples, shard: shard.into(), address }
+}
+
+/// The rows dealt out to shards in turn, in which they are not even in id order.
+fn table(dir: &Path, format: Format, shards: usize, rows: &[Utterance]) -> Table {
+    let mut builder = TableBuilder::default();
+    for shard in 0..shards {
+        let name = format!("{shard}-of-{shards}.{}", format.extension());
+        let own: Vec<_> = rows.iter().rev().skip(shard).step_by(shards).cloned().collect();
+        let addresses = write(&dir.join(&name), format, &[], &own);
+        own.iter().zip(addresses).for_each(|(row, address)| builder.push(index_row(row, &name, address)));
+    }
+    builder.build(dir)
+}
+
+#[test]
+fn shards_and_containers_change_nothing_that_is_read() {
+    let (dir, rows) = (TempDir::new().unwrap(), (0..20).map(|n| row(n, 100 + 1500 * n, false)).collect::<Vec<_>>());
+    let mut orders = Vec::new();
+    for (format, shards) in FORMATS.into_iter().zip([7, 3, 1]) {
+        let table = table(dir.path(), format, shards, &rows);
+        std::thread::scope(|scope| {
+            for _ in 0..2 {
+                scope.spawn(|| assert!((0..rows.len()).all(|n| *table.read(n).unwrap() == rows[n])));
+            }
+        });
+        assert_eq!((table.len(), table.entry(3).length_samples, table.find(&rows[5].id)), (20, 4600, Some(5)));
+        let shuffle = Shuffle::new(&table, 1, |length| length.div_ceil(8000));
+        orders.push((0..200).map(|position| shuffle.at(position)).collect::<Vec<_>>());
+    }
+    assert!(orders[0] == orders[1] && orders[0] == orders[2]);
+}
+
+#[test]
+fn features_are_read_where_the_settings_match_and_else_computed() {
+    let (dir, row) = (TempDir::new().unwrap(), row(0, 100, false));
+    let stored = Features { width: 2, values: vec![1.0, 2.0] };
+    let header = Header::new(16_000, vec![mel(2)]);
+    let mut writer = ShardWriter::create(&dir.path().join("a.parquet"), Format::Parquet, &header).unwrap();
+    let mut builder = TableBuilder::default();
+    builder.push(index_row(&row, "a.parquet", writer.write(row.clone(), vec![stored.clone()]).unwrap()));
+    writer.close().unwrap();
+    let (table, other) = (builder.build(dir.path()), FrontEnd::new(mel(3)));
+    assert_eq!(table.features(0, &FrontEnd::new(mel(2))).unwrap(), stored);
+    assert_eq!(table.features(0, &other).unwrap(), other.compute(&row.samples));
+}
+
+fn fixture() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/dataset-v1")
+}
+
+#[test]
+fn a_version_1_dataset_still_opens() {
+    let dataset = Dataset::open(fixture()).unwrap();
+    assert_eq!((dataset.sample_rate(), dataset.summary().split_by), (16_000, SplitRule::Forced));
+    let row = dataset.table(Part::Test).read(0).unwrap();
+    assert_eq!((row.id.as_str(), &row.samples[..]), ("ramp", &[0.0, 0.25, 0.5, 0.75][..]));
+    assert!(dataset.table(Part::Train).is_empty());
+}
+
+#[test]
+fn a_cut_shard_or_a_newer_index_is_refused_on_opening() {
+    type Change = fn(Vec<u8>) -> Vec<u8>;
+    let newer: Change = |bytes| String::from_utf8(bytes).unwrap().replacen(":1", ":9", 1).into();
+    let files = ["manifest.json", "index.jsonl", "rejected.csv", "mended.csv", "test/test-00000.parquet"];
+    let cases: [(&str, Change, &str); 2] =
+        [(files[4], |bytes| bytes[..100].to_vec(), "cut off at offset 100"), (files[1], newer, "format version 9")];
+    for (name, change, expected) in cases {
+        let dir = TempDir::new().unwrap();
+        fs::create_dir(dir.path().join("test")).unwrap();
+        for file in files {
+            let bytes = fs::read(fixture().join(file)).unwrap();
+            fs::write(dir.path().join(file), if file == name { change(bytes) } else { bytes }).unwrap();
+        }
+        let error = format!("{:#}", Dataset::open(dir.path()).err().unwrap());
+        assert!(error.contains(name) && error.contains(expected), "{error}");
+    }
+}
