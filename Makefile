@@ -55,7 +55,7 @@ lint: setup
 	$(cargo) clippy --release --workspace --all-targets --locked -- --deny warnings
 	$(test_python) && scripts/lint.sh "$$python"
 
-bench: build
+bench: $(if $(value BENCH),build)
 	@scripts/bench.sh
 
 # Without Rust, the bundle that another machine built is used as it is.

@@ -24,7 +24,7 @@ as_path() {
   esac
 }
 
-check_quotes() { xargs true <<<"$1" 2>/dev/null || fail "a quote is left open in: $1"; }
+check_quotes() { xargs true <<<"$1" &>/dev/null || fail "a quote is left open in: $1"; }
 
 # split_words ARRAY TEXT: appends TEXT's words to ARRAY. Quotes group words as in a shell, but nothing is expanded or run.
 split_words() {

@@ -14,6 +14,8 @@ rm -rf $BUNDLE
 mkdir -p $BUNDLE/{bin,recipes,cache/$TRUNK}
 strip -o $BUNDLE/bin/device-tests "$device_tests"
 for program in featurize train-gan; do strip -o $BUNDLE/bin/$program target/release/$program; done
+# Packed, they take a third of the room.
+tar --create --gzip --remove-files --file $BUNDLE/programs.tar.gz --directory $BUNDLE bin
 "$PYTHON" scripts/cut_weights.py "$AURICLE_CACHE/$TRUNK/model.safetensors" $BUNDLE/cache/$TRUNK/model.safetensors model.encoder.conv
 cp -r demo LICENSE-* $BUNDLE
 cp recipes/demo.toml $BUNDLE/recipes

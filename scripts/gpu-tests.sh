@@ -16,12 +16,16 @@ if metadata.version("torch").startswith("2.11."):
 [[ -z $libtorch ]] || export LD_LIBRARY_PATH=${libtorch}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
 bundle=$(cd "$(dirname "$0")" && pwd)
-export AURICLE_CACHE=$bundle/cache PATH=$bundle/bin:$PATH
-loaded=$(ldd "$bundle/bin/train-gan" | sed -n 's|.*libtorch_cpu.so => \(/.*\)/libtorch_cpu.so.*|\1|p')
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+tar --extract --file "$bundle/programs.tar.gz" --directory "$work"
+export AURICLE_CACHE=$bundle/cache PATH=$work/bin:$PATH
+
+loaded=$(ldd "$work/bin/train-gan" | sed -n 's|.*libtorch_cpu.so => \(/.*\)/libtorch_cpu.so.*|\1|p')
 [[ -n $loaded ]] || fail "no libtorch 2.11 was found: set PYTHON to a Python with that PyTorch, or LIBTORCH to its folder."
 echo "libtorch: $loaded"
 
-found=$(train-gan --check-device) || fail "a GPU is visible but unusable. $found"
+found=$(train-gan --check-device) || fail "train-gan --check-device, which found:"$'\n'"$found"
 echo "$found"
 if [[ -e $loaded/libtorch_cuda.so && $(ldd "$loaded/libtorch_cuda.so") != *"not found"* ]]; then
   [[ $found == "CUDA back end: registered"* ]] || fail "the CUDA libraries are installed, but the back end did not register."
@@ -36,14 +40,12 @@ if ! train-gan --check-device --device "$device" &>/dev/null; then
   exit 0
 fi
 
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
 featurize --speech "$bundle/demo/speech" --noise "$bundle/demo/noise" --recipe "$bundle/recipes/demo.toml" --out "$work/data"
 
 # train STEPS FLAGS...: continues one run, whose phases are short enough that each call has both.
 train() {
   train-gan --data "$work/data" --out "$work/gan" --recipe "$bundle/recipes/demo.toml" \
-    --set regression_steps=2 --set gan_steps=2 --steps "$@"
+    --set phases.regression_steps=2 --set phases.gan_steps=2 --steps "$@"
 }
 train 20 --device "$device"
 train 24 --device cpu

@@ -1,0 +1,50 @@
+# The demo on Kubernetes, with the image of Containerfile and a ReadWriteMany claim named auricle. Jobs can't depend on
+# each other, so start the second when the first is done:
+#   kubectl apply -f kubernetes.yaml -l part=data && kubectl wait --for=condition=complete --timeout=1h job/auricle-data
+#   kubectl apply -f kubernetes.yaml -l part=train
+apiVersion: batch/v1
+kind: Job
+metadata: { name: auricle-data, labels: { part: data } }
+spec:
+  completionMode: Indexed
+  completions: 4
+  parallelism: 4
+  template:
+    spec:
+      restartPolicy: Never
+      volumes: [{ name: work, persistentVolumeClaim: { claimName: auricle } }]
+      containers:
+        - name: featurize
+          image: auricle
+          volumeMounts: [{ name: work, mountPath: /work }]
+          command: [featurize, --speech, demo/speech, --noise, demo/noise, --recipe, recipes/demo.toml,
+                    --out, /work/data, --shard, auto/4]
+---
+apiVersion: batch/v1
+kind: Job
+metadata: { name: auricle-train, labels: { part: train } }
+spec:
+  # An evicted pod gets TERM, saves and exits with 75. Its replacement resumes, and that counts as no failure.
+  podFailurePolicy:
+    rules: [{ action: Ignore, onExitCodes: { operator: In, values: [75] } }]
+  template:
+    spec:
+      restartPolicy: Never
+      terminationGracePeriodSeconds: 120
+      volumes: [{ name: work, persistentVolumeClaim: { claimName: auricle } }]
+      initContainers:
+        - name: finish
+          image: auricle
+          volumeMounts: [{ name: work, mountPath: /work }]
+          command: [featurize, --finish, --out, /work/data]
+        - name: gan
+          image: auricle
+          volumeMounts: [{ name: work, mountPath: /work }]
+          resources: { limits: { nvidia.com/gpu: 1 } }
+          command: [train-gan, --data, /work/data, --recipe, recipes/demo.toml, --out, /work/gan, --device, cuda]
+      containers:
+        - name: report
+          image: auricle
+          volumeMounts: [{ name: work, mountPath: /work }]
+          command: [evaluate, models, --data, /work/data, --model, /work/gan, --recipe, recipes/demo.toml,
+                    --out, /work/report]
