@@ -101,6 +101,18 @@ impl Input {
         self.origin += std::mem::take(&mut self.position);
         Ok(())
     }
+
+    /// Ends a file `count` bytes early if those start with `magic`, and rewinds it.
+    pub(crate) fn drop_trailer(&mut self, magic: &[u8], count: u64) -> io::Result<()> {
+        let Some(start) = self.byte_len().and_then(|len| len.checked_sub(count)) else { return Ok(()) };
+        self.seek(SeekFrom::Start(start))?;
+        if self.peek(magic.len())? == magic
+            && let Source::File { len, .. } = &mut self.source
+        {
+            *len -= count;
+        }
+        self.rewind()
+    }
 }
 
 impl Source {
@@ -119,6 +131,8 @@ impl Source {
 
 impl Read for Input {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let room = self.left().unwrap_or(u64::MAX).min(buffer.len() as u64);
+        let buffer = &mut buffer[..room as usize];
         let read = if self.used < self.ahead.len() {
             let read = (&self.ahead[self.used..]).read(buffer)?;
             self.used += read;

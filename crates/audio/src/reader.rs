@@ -127,8 +127,12 @@ impl Reader {
     /// Whether the recording was cut off or had gaps, as far as it has been read.
     pub fn notes(&self) -> Vec<Note> {
         let seconds = |frames: u64| frames as f64 / f64::from(self.spec.rate_hz);
-        let missing = self.spec.frames.map(|frames| frames.saturating_sub(self.position)).filter(|&frames| frames > 0);
         let faults = self.decoder.faults();
+        let missing = self
+            .spec
+            .frames
+            .map(|frames| frames.saturating_sub(self.position))
+            .filter(|&frames| frames > faults.slack_frames);
         let mut notes = Vec::new();
         if self.ended && (missing.is_some() || faults.cut_off) {
             notes.push(Note::CutOff { missing_s: missing.map(seconds) });

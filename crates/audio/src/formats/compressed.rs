@@ -16,13 +16,14 @@ use crate::input::Input;
 
 /// Lossy decoders need earlier packets to settle. MP3's bit reservoir reaches back half a second.
 const PRE_ROLL_S: i64 = 1;
-/// Muxers round their timestamps. A packet is only late by more than this many frames.
-const JITTER_FRAMES: i64 = 100;
+/// Muxers copy the wobble of their source's timestamps into Ogg. Only more than this is a loss; a page holds more.
+const OGG_JITTER_MS: u64 = 15;
 /// More than this is not a gap to be bridged.
 const MAX_GAP_S: i64 = 30;
 /// No encoder pads by more. Where more follows the stated end, the header was wrong, as in two MP3 files joined.
 const MAX_PADDING_FRAMES: usize = 8192;
 const SILENCE_BLOCK_FRAMES: i64 = 4096;
+const ID3V1_BYTES: u64 = 128;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Container {
@@ -61,26 +62,35 @@ pub(super) struct Compressed {
 
 impl Compressed {
     pub(super) fn open(container: Container, mut input: Input) -> Result<Self, Cause> {
-        let mut times = None;
-        let seekable = input.is_seekable();
+        let (mut times, mut ogg_end) = (None, None);
+        let mut seekable = input.is_seekable();
         match container {
-            Container::Ogg => ogg::check_first_pages(&mut input)?,
+            Container::Ogg => {
+                ogg::check_first_pages(&mut input)?;
+                ogg_end = ogg::stated_end(&mut input)?;
+            }
             // Given a file, Symphonia guesses a length from the first frames, and ends a variable-rate file there.
             Container::Mp3 | Container::Adts => input = input.into_stream(),
             Container::Mp4 => {
                 input = input.into_file()?;
                 times = Some(mp4::Times::read(&mut input)?);
             }
-            Container::Flac => {}
+            // The demuxer would take the tag for part of the last frame, and drop both.
+            Container::Flac => input.drop_trailer(b"TAG", ID3V1_BYTES)?,
         }
         let format = demuxer(container, input).map_err(cause)?;
-        let track = Track::new(&*format, container)?;
+        let mut track = Track::new(&*format, container)?;
+        if container == Container::Ogg && track.spec.frames.is_none() {
+            track.spec.frames = ogg_end.filter(|&(serial, _)| serial == track.id).map(|(_, end)| end);
+            seekable = false;
+        }
         // Ogg states where a stream ends, not how long it is.
         let lead = if container == Container::Ogg { start_of(&track) as u64 } else { 0 };
         let span = times.map(|times| times.span(track.id, track.spec.rate_hz));
         let frames = span.map_or(track.spec.frames.map(|frames| frames.saturating_sub(lead)), |span| span.frames);
         let spec = Spec { frames, ..track.spec }.checked()?;
         let delay = Spec { frames: span.map(|span| span.delay), ..spec }.checked()?.frames.unwrap_or(0);
+        let slack_frames = if container == Container::Ogg { OGG_JITTER_MS * u64::from(spec.rate_hz) / 1000 } else { 0 };
         Ok(Self {
             container,
             format,
@@ -97,7 +107,7 @@ impl Compressed {
             padding_frames: 0,
             silence_frames: 0,
             held: Vec::new(),
-            faults: Faults::default(),
+            faults: Faults { slack_frames, ..Faults::default() },
         })
     }
 
@@ -142,7 +152,7 @@ impl Compressed {
         }
         let good = self.track.decode(packet, &mut self.samples);
         // Timestamps in MP4 follow the recorder's clock, so a jump there is no loss.
-        let jumped = self.container != Container::Mp4 && stated - self.position > JITTER_FRAMES;
+        let jumped = self.container != Container::Mp4 && stated - self.position > self.faults.slack_frames as i64;
         let gap = if jumped { stated - self.position } else { self.failed_frames };
         if gap > MAX_GAP_S * i64::from(self.spec.rate_hz) {
             return Err(Cause::Damaged(format!("more than {MAX_GAP_S} s of it in a row cannot be decoded")));

@@ -55,6 +55,8 @@ pub(crate) struct Faults {
     pub(crate) cut_off: bool,
     /// Frames for which silence was given.
     pub(crate) lost_frames: u64,
+    /// By how much the stated times may be off in a sound file.
+    pub(crate) slack_frames: u64,
 }
 
 pub(crate) trait Decoder: Send {

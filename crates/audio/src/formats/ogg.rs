@@ -1,4 +1,6 @@
-//! A check of an Ogg file's first pages.
+//! Damage at the ends of an Ogg file, which the demuxer passes over in silence.
+
+use std::io::Seek;
 
 use symphonia::core::checksum::Crc32;
 use symphonia::core::io::Monitor;
@@ -6,34 +8,60 @@ use symphonia::core::io::Monitor;
 use crate::Cause;
 use crate::input::Input;
 
-const PAGE_HEADER_BYTES: usize = 27;
+const HEADER_BYTES: usize = 27;
+const MAX_PAGE_BYTES: usize = HEADER_BYTES + 255 + 255 * 255;
 /// Only cover art puts the first audio later than this.
 const WINDOW_BYTES: usize = 1 << 20;
 
-/// Refuses a file with a damaged page before its first timestamp. The demuxer would skip that page, and the file would
-/// pass for one that starts later, as a stream's capture does: all its samples would be early, with nothing to show it.
-pub(super) fn check_first_pages(input: &mut Input) -> Result<(), Cause> {
-    let mut start = 0;
-    while start < WINDOW_BYTES {
-        let table = start + PAGE_HEADER_BYTES;
-        let Some(&segments) = input.peek(table)?.get(table - 1) else { break };
-        let body = table + usize::from(segments);
-        let end = body + input.peek(body)?[table..].iter().map(|&size| usize::from(size)).sum::<usize>();
-        let Some(page) = input.peek(end)?.get(start..end) else { break };
+struct Page {
+    len: usize,
+    serial: u32,
+    /// The time at which its last packet ends, if it holds audio.
+    end: Option<u64>,
+}
+
+impl Page {
+    /// How long the page at the start of `bytes` is, as far as they show.
+    fn len(bytes: &[u8]) -> usize {
+        let segments = bytes.get(HEADER_BYTES - 1).map_or(0, |&count| usize::from(count));
+        let sizes = bytes.iter().skip(HEADER_BYTES).take(segments);
+        HEADER_BYTES + segments + sizes.map(|&size| usize::from(size)).sum::<usize>()
+    }
+
+    /// The page at the start of `bytes`, if it is whole and its checksum is right.
+    fn read(bytes: &[u8]) -> Option<Self> {
+        let page = bytes.starts_with(b"OggS").then(|| bytes.get(..Self::len(bytes)))??;
         let mut checksum = Crc32::new(0);
         for part in [&page[..22], &[0; 4], &page[26..]] {
             checksum.process_buf_bytes(part);
         }
-        if page[22..26] != checksum.crc().to_le_bytes() {
-            return Err(Cause::damaged("one of its first pages has a wrong checksum"));
-        }
-        if page[6..14] != [0; 8] && page[6..14] != [0xff; 8] {
-            return Ok(());
-        }
-        start = end;
+        let end = u64::try_from(i64::from_le_bytes(*page[6..].first_chunk()?)).ok().filter(|&end| end > 0);
+        let serial = u32::from_le_bytes(*page[14..].first_chunk()?);
+        (page[22..26] == checksum.crc().to_le_bytes()).then_some(Self { len: page.len(), serial, end })
     }
-    match input.peek(start + 1)?.len() > start && start < WINDOW_BYTES {
-        true => Err(Cause::damaged("it ends before its first page of audio does")),
-        false => Ok(()),
+}
+
+/// Refuses a file with a damaged page before its first timestamp. It would pass for one that starts later, as a
+/// stream's capture does: all its samples would be early, with nothing to show it.
+pub(super) fn check_first_pages(input: &mut Input) -> Result<(), Cause> {
+    let mut start = 0;
+    while start < WINDOW_BYTES && input.peek(start + 1)?.len() > start {
+        let len = Page::len(&input.peek(start + HEADER_BYTES + 255)?[start..]);
+        let page = Page::read(&input.peek(start + len)?[start..]);
+        match page.ok_or_else(|| Cause::damaged("one of its first pages is cut off or has a wrong checksum"))? {
+            Page { end: Some(_), .. } => break,
+            page => start += page.len,
+        }
     }
+    Ok(())
+}
+
+/// The stream and the end time of a file's last good page. The demuxer states no length if a page near it is damaged.
+pub(super) fn stated_end(input: &mut Input) -> Result<Option<(u32, u64)>, Cause> {
+    let Some(len) = input.left() else { return Ok(None) };
+    input.skip(len.saturating_sub(MAX_PAGE_BYTES as u64))?;
+    let tail = input.peek(MAX_PAGE_BYTES)?;
+    let last = (0..tail.len()).rev().find_map(|start| Page::read(&tail[start..]));
+    input.rewind()?;
+    Ok(last.and_then(|page| Some((page.serial, page.end?))))
 }

@@ -1,6 +1,6 @@
 //! The audio track of a compressed file: its codec, and how its timestamps map to frames.
 
-use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_OPUS};
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_OPUS, CODEC_ID_VORBIS};
 use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
 use symphonia::core::codecs::registry::RegisterableAudioDecoder;
 use symphonia::core::errors::Error;
@@ -49,6 +49,9 @@ impl Track {
             Error::Unsupported(_) if parameters.codec == CODEC_ID_AAC => {
                 Cause::Unsupported("AAC other than mono or stereo AAC-LC".into())
             }
+            Error::Unsupported(_) if parameters.codec == CODEC_ID_OPUS => {
+                Cause::Unsupported("Opus with more than two channels".into())
+            }
             error => cause(error),
         })?;
         let parameters = decoder.codec_params();
@@ -56,12 +59,14 @@ impl Track {
         let channels = parameters.channels.as_ref().map_or(0, |channels| channels.count());
         let frames = track.num_frames.filter(|&frames| frames > 0 && container != Container::Mp4);
         let tick_s = track.time_base.map(|base| f64::from(base.numer.get()) / f64::from(base.denom.get()));
+        // The first Vorbis packet only primes the decoder.
+        let lead_in = track.delay.filter(|_| parameters.codec == CODEC_ID_VORBIS);
         Ok(Self {
             id: track.id,
             spec: Spec { rate_hz, channels, frames }.checked()?,
             decoder,
             pre_skip,
-            start: track.start_ts,
+            start: track.start_ts.saturating_add(Duration::from(lead_in.unwrap_or(0))),
             frames_per_tick: tick_s.map_or(1.0, |tick_s| tick_s * f64::from(rate_hz)),
             gain,
         })
