@@ -24,7 +24,8 @@ pub(crate) fn separator(file: &TextFile) -> Option<char> {
         lines().all(|line| splits(line).unwrap_or(!line.contains(char::is_whitespace)))
             && lines().any(|line| splits(line) == Some(true))
     };
-    SEPARATORS.into_iter().chain([':']).find(|&separator| fits(separator))
+    let first_use = |&separator: &char| (separator != '\t', lines().find_map(|line| line.find(separator)));
+    SEPARATORS.into_iter().chain([':']).filter(|&separator| fits(separator)).min_by_key(first_use)
 }
 
 /// A line's id and its value, which may be empty.

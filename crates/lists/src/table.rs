@@ -55,7 +55,9 @@ impl Header {
         let mut reader = reader(file, self.separator);
         let mut record = csv::StringRecord::new();
         while reader.read_record(&mut record).map_err(|error| Error::unreadable(path)(io::Error::other(error)))? {
-            let place = Place(path, self.line + record.position().map_or(0, csv::Position::line) as usize);
+            // A record's own position lies before the blank lines above it, so count back from its end.
+            let start = (reader.position().line() as usize).saturating_sub(1 + record.as_slice().matches('\n').count());
+            let place = Place(path, self.line + start.max(record.position().map_or(0, csv::Position::line) as usize));
             if record.iter().any(|cell| self.swallows_rows(cell)) {
                 return Err(place.error("a quote opens and is not closed; close it, or double it"));
             }

@@ -64,12 +64,15 @@ impl<'a> TextFile<'a> {
             return Err(io::Error::other(format!("a line, or a UTF-16 file, may have {} MB", MAX_PIECE_BYTES >> 20)));
         }
         let line = self.decoded_lines + 1;
-        let text = decode(&piece).map_err(|error| match self.is_utf16 {
+        let mut text = decode(&piece).map_err(|error| match self.is_utf16 {
             true => io::Error::other(error),
             false => io::Error::other(format!("line {line} is not UTF-8 text; save the file as UTF-8")),
         })?;
         if text.contains('\0') || (!self.is_utf16 && piece.contains(&0)) {
             return Err(io::Error::other(format!("line {line} is not text")));
+        }
+        if !text.ends_with('\n') {
+            text.push('\n');
         }
         self.decoded_lines += text.matches('\n').count();
         Ok((count > 0).then_some(text))

@@ -36,8 +36,9 @@ pub fn read_conditions(path: impl AsRef<Path>) -> Result<Conditions, Error> {
             return Err(place.error("it has no id"));
         }
         let value = |&index: &usize| {
-            let (cell, pointed) = (plain_cell(&cells[index]), cells[index].replace(',', "."));
-            if header.separator != ',' && pointed.parse::<f64>().is_ok() { pointed } else { cell.to_owned() }
+            let (cell, pointed) = (plain_cell(&cells[index]), cells[index].replace('\u{2212}', "-"));
+            let pointed = if header.separator == ',' { pointed } else { pointed.replace(',', ".") };
+            if pointed.parse::<f64>().is_ok() { pointed } else { cell.to_owned() }
         };
         rows.add(place, plain_cell(&cells[id]), kept.iter().map(value).collect())
     })?;

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::collector::Collector;
 use super::lhotse::{self, Lhotse};
 use super::rows::Rows;
-use crate::columns::{self, ID, PATH, plain_name};
+use crate::columns::{ID, PATH, plain_name};
 use crate::error::Place;
 use crate::text_file::TextFile;
 use crate::{Error, Form};
@@ -78,7 +78,8 @@ fn is_path(key: &str, value: &Value) -> bool {
 fn flatten(object: Object) -> (Vec<String>, Vec<String>) {
     let cell = |value: &Value| match value {
         Value::String(text) => text.clone(),
-        Value::Number(number) => number.to_string(),
+        // Pandas writes the speaker 12 as `12.0` once its column has a gap.
+        Value::Number(number) => number.to_string().trim_end_matches(".0").to_owned(),
         _ => String::new(),
     };
     let mut fields = Vec::new();
@@ -102,6 +103,12 @@ struct Document<'a> {
 }
 
 impl Document<'_> {
+    fn give_keyed<E: de::Error>(&mut self, id: String, mut object: Object) -> Result<(), E> {
+        object.retain(|name, _| !ID.contains(&&*plain_name(name)));
+        object.insert("id".into(), id.into());
+        self.give(object.into())
+    }
+
     fn give<E: de::Error>(&mut self, value: Value) -> Result<(), E> {
         self.place.1 += 1;
         let object = if let Value::Object(object) = value { Ok(object) } else { Err("it is no JSON object".into()) };
@@ -129,12 +136,10 @@ impl<'de> Visitor<'de> for &mut Document<'_> {
         while let Some((key, value)) = fields.next_entry::<String, Value>()? {
             match value {
                 value if is_path(&key, &value) => drop(rest.insert(key, value)),
-                Value::Object(mut object)
+                Value::Object(object)
                     if self.place.1 > given || object.iter().any(|(key, value)| is_path(key, value)) =>
                 {
-                    object.retain(|name, _| columns::find(&[plain_name(name)], ID).is_none());
-                    object.insert("id".into(), key.into());
-                    self.give(object.into())?;
+                    self.give_keyed(key, object)?;
                 }
                 value => drop(rest.insert(key, value)),
             }
@@ -149,7 +154,10 @@ impl<'de> Visitor<'de> for &mut Document<'_> {
             self.give(rest.into())
         } else {
             // Utterances without a path that came before the first one with a path.
-            rest.into_values().filter(Value::is_object).try_for_each(|item| self.give(item))
+            rest.into_iter().try_for_each(|(key, value)| match value {
+                Value::Object(object) => self.give_keyed(key, object),
+                _ => Ok(()),
+            })
         }
     }
 }

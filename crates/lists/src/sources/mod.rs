@@ -15,7 +15,7 @@ use std::path::Path;
 use auricle_audio::{Location, has_audio_extension, is_audio};
 
 use crate::columns::{self, PATH};
-use crate::table::Header;
+use crate::table::{Header, SEPARATORS, unquoted};
 use crate::text_file::TextFile;
 use crate::{Entries, Entry, Error, Form, Listing, keyed};
 use collector::Collector;
@@ -83,11 +83,12 @@ fn read_list(file: TextFile, collector: &mut Collector) -> Result<Form, Error> {
     let first = file.head.iter().map(|(_, line)| line).find(|line| !keyed::is_comment(line));
     let Some(first) = first else { return Err(Error::in_file(path, "it is empty")) };
     let (_, value) = keyed::split(first, keyed::separator(&file));
-    let lines = || file.head.iter().map(|(_, line)| crate::table::unquoted(line));
+    let lines = || file.head.iter().map(|(_, line)| unquoted(line));
     if value.ends_with('|') || (!lines().any(|line| rows.paths.exists(&line)) && rows.paths.exists(&value)) {
         return kaldi::read(file, collector);
     }
-    if !lines().any(|line| has_audio_extension(Path::new(&line)) || rows.paths.exists(&line)) {
+    let is_bare_path = |line: &str| has_audio_extension(Path::new(line)) && !line.contains(SEPARATORS);
+    if !lines().any(|line| is_bare_path(&line) || rows.paths.exists(&line)) {
         let start: String = first.chars().take(80).collect();
         let detail =
             format!("it starts with `{start}`; a list needs a header with a column `path`, or one path a line");
@@ -96,7 +97,7 @@ fn read_list(file: TextFile, collector: &mut Collector) -> Result<Form, Error> {
     let names = ["path".to_owned()];
     file.each_line(|place, line| match keyed::is_comment(line) {
         true => Ok(()),
-        false => rows.take(place, &names, &names, &[crate::table::unquoted(line)], collector),
+        false => rows.take(place, &names, &names, &[unquoted(line)], collector),
     })?;
     Ok(Form::Table)
 }

@@ -81,6 +81,9 @@ impl Rows {
 
     fn segment(&mut self, row: &Row, location: &Location) -> Result<(f64, Option<f64>), Fault> {
         let (start, end) = (self.time(row, START)?, self.time(row, END)?);
+        if start.is_none() && end.is_some() && columns::find_time(row.names, START).is_some() {
+            return Err(("bad-time", "it has an end and no start".into()));
+        }
         // Without a start, a duration only describes the file. NeMo alone cuts by it.
         let is_segment = start.is_some() || end.is_some() || row.has("audiofilepath");
         let duration = if is_segment { self.time(row, DURATION)? } else { None };
@@ -125,7 +128,8 @@ impl Rows {
     fn time(&self, row: &Row, role: Role) -> Result<Option<(f64, Unit)>, Fault> {
         let Some((index, unit)) = columns::find_time(row.names, role) else { return Ok(None) };
         let cell = row.cells[index].trim();
-        if ["", "na", "nan", "null", "none"].contains(&&*plain_name(cell)) {
+        // An unknown start is an error: taking 0 for it would give other audio.
+        if cell.is_empty() || (role != START && ["", "na", "nan", "null", "none"].contains(&&*plain_name(cell))) {
             return Ok(None);
         }
         let grouped =

@@ -62,7 +62,7 @@ pub(crate) fn walk(root: &Path, visit: Visit) -> Result<(), Error> {
             }
         }
         // In the order of their names, so that the same one of two links to a folder wins on every system.
-        folders[known..].sort_by(|a, b| b.1.cmp(&a.1));
+        folders[known..].sort_by(|a, b| b.0.cmp(&a.0));
     }
     Ok(())
 }
