@@ -11,6 +11,9 @@ use crate::metric::Metric;
 use crate::scores::{Listed, Scores};
 
 const FORMAT_VERSION: u32 = 1;
+/// With fewer utterances, all differences have one sign by chance at least one time in eight, and then no bootstrap
+/// interval holds zero.
+const FEWEST_FOR_A_DIRECTION: usize = 5;
 
 /// Something for each name.
 pub type Named<T> = BTreeMap<String, T>;
@@ -41,6 +44,7 @@ impl Figure {
     /// Reads the figure as a difference.
     pub fn direction(&self, metric: &Metric) -> Direction {
         match self.ci95.map(|(low, high)| (metric.merit(low), metric.merit(high))) {
+            _ if self.count < FEWEST_FOR_A_DIRECTION => Direction::Unclear,
             Some((one, other)) if one > 0.0 && other > 0.0 => Direction::Better,
             Some((one, other)) if one < 0.0 && other < 0.0 => Direction::Worse,
             _ => Direction::Unclear,

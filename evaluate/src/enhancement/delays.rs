@@ -13,15 +13,19 @@ const LEAST_CORRELATION: f32 = 0.2;
 /// A shift has to match clearly better than none. A filter's slight phase lag does not.
 const LEAST_GAIN: f32 = 1.01;
 
-/// How many samples late the output is, or `None` if the waveforms are too unlike to tell.
-pub(super) fn detect(clean: &[f32], output: &[f32], max_samples: usize) -> Option<isize> {
+/// How an output lies against its reference.
+pub(super) struct Shift {
+    pub late_samples: isize,
+    pub inverted: bool,
+}
+
+/// `None` if the waveforms are too unlike to tell.
+pub(super) fn detect(clean: &[f32], output: &[f32], max_samples: usize) -> Option<Shift> {
     let delay = auricle_audio::estimate_delay(clean, output, max_samples);
-    let (shifted, unshifted) = (delay.correlation.abs(), delay.correlation_at_zero.abs());
-    (shifted.max(unshifted) >= LEAST_CORRELATION).then_some(if shifted > LEAST_GAIN * unshifted {
-        delay.samples
-    } else {
-        0
-    })
+    let shifted = delay.correlation.abs() > LEAST_GAIN * delay.correlation_at_zero.abs();
+    let (late_samples, correlation) =
+        if shifted { (delay.samples, delay.correlation) } else { (0, delay.correlation_at_zero) };
+    (correlation.abs() >= LEAST_CORRELATION).then_some(Shift { late_samples, inverted: correlation < 0.0 })
 }
 
 /// Adds a note and an entry under `delays` for each system with shifted outputs.

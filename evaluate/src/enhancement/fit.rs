@@ -45,9 +45,16 @@ fn fit(clean: &[f32], mut output: Vec<f32>, settings: &Settings, outcome: &mut O
         return Err(Problem::left_out("silent", "the output is silent"));
     }
     let samples_per_ms = f64::from(settings.sample_rate) / 1000.0;
-    let delay = delays::detect(clean, &output, (f64::from(settings.max_delay_ms) * samples_per_ms) as usize);
-    outcome.details.extend(delay.map(|samples| (DELAY_COLUMN.to_owned(), samples.to_string())));
-    let delay = delay.unwrap_or(0);
+    let mut delay = 0;
+    if let Some(shift) = delays::detect(clean, &output, (f64::from(settings.max_delay_ms) * samples_per_ms) as usize) {
+        delay = shift.late_samples;
+        outcome.details.insert(DELAY_COLUMN.to_owned(), delay.to_string());
+        if shift.inverted {
+            outcome
+                .problems
+                .push(Problem::remark("inverted", "its polarity is inverted, which lowers seg_snr and cbak"));
+        }
+    }
 
     // A system with a delay may keep its input's length, or grow by the delay.
     let excess = output.len() as isize - clean.len() as isize;

@@ -100,7 +100,7 @@ fn show<'a>(
         };
         let outcome = &scores.rows[utterance][system];
         let figures = plan.headline_metrics().into_iter().filter_map(|metric| {
-            Some(format!("{} {}{}", metric.label, metric.format(outcome.value(metric)?), metric.unit.suffix()))
+            Some(format!("{}\u{a0}{}{}", metric.label, metric.format(outcome.value(metric)?), metric.unit.suffix()))
         });
         let words = outcome.details.get(HEARD_COLUMN).map_or("", String::as_str);
         Track {

@@ -35,7 +35,10 @@ pub struct Panel<'a> {
 pub fn section<'a>(scores: &Scores<'a>, summary: &Summary) -> Result<Section<'a>> {
     let plan = scores.plan;
     let most_groups = (MOST_GROUP_MEANS / (plan.systems.len() * plan.conditions.len().max(1))).clamp(2, MOST_GROUPS);
-    let breakdowns: Vec<_> = plan.conditions.iter().filter_map(|condition| breakdown(condition, most_groups)).collect();
+    let mut breakdowns: Vec<_> =
+        plan.conditions.iter().filter_map(|condition| breakdown(condition, most_groups)).collect();
+    // Short charts then share a row with the first two.
+    breakdowns.sort_by_key(|(_, _, labels)| labels.len());
     let mut panels = Vec::new();
     for metric in plan.ranking_metrics().filter(|metric| scores.values(0, metric).next().is_some()) {
         let mut panel = Panel { label: metric.label, charts: vec![spread(scores, metric)?], tables: Vec::new() };

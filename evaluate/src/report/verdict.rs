@@ -5,6 +5,9 @@ use crate::scores::Plan;
 use crate::summary::{Comparison, Direction};
 use crate::tables::Cell;
 
+/// Below this many utterances, a percentile bootstrap is noticeably too sure of itself.
+const FEW_UTTERANCES: usize = 20;
+
 pub struct Verdict {
     pub headline: String,
     pub support: String,
@@ -30,6 +33,9 @@ pub fn of(plan: &Plan, comparison: &Comparison) -> Verdict {
 
     let count = comparison.mean(leader, ranking).count;
     let mut support = format!("On {count} utterance{}, with 95% intervals.", if count == 1 { "" } else { "s" });
+    if count < FEW_UTTERANCES {
+        support += " That is few, so the intervals may be too narrow.";
+    }
     if let Some(second) = rivals.get(1) {
         let gap = comparison.difference(leader, second, ranking).or(comparison.difference(second, leader, ranking));
         let clear = gap.is_some_and(|gap| gap.direction(ranking) != Direction::Unclear);

@@ -20,12 +20,14 @@ fn bad_outputs_are_listed_and_left_out_for_every_system() {
     corpus.write("clean/mute", &vec![0.0; clean.len()]);
     corpus.write("better/mute", &good);
     corpus.write("better/spare", &good);
+    corpus.write(&format!("better/{}", IDS[0]), &good.iter().map(|sample| -sample).collect::<Vec<_>>());
     let printed = corpus.run(&format!("{BOTH} --metrics stoi,si_sdr --out out"), 0);
 
     let problems = corpus.table("out/problems.csv");
     let own = problems.iter().filter(|row| row["system"] == "better");
     let own: Vec<String> = own.map(|row| format!("{} {} {}", row["id"], row["reason"], row["left_out"])).collect();
     let wanted = [
+        "agent-alreadyon inverted false",
         "brief too-short true",
         "broken not-audio true",
         "half wrong-length true",

@@ -38,6 +38,9 @@ fn each_column_holds_its_own_metric() {
 #[test]
 fn differences_are_paired_overall_and_by_a_users_column() {
     let corpus = Corpus::new();
+    for (folder, noise) in [("clean", 0.0), ("noisy", 0.05), ("better", 0.005)] {
+        corpus.write(&format!("{folder}/fifth"), &speech("auth-incorrect", noise));
+    }
     let rooms = format!("id,room\n{},hall\n{},hall\n{},car\n", IDS[0], IDS[1], IDS[2]);
     fs::write(corpus.path("rooms.csv"), rooms).unwrap();
     let printed = corpus.run(&format!("{BOTH} --metrics si_sdr,lsd --conditions rooms.csv --out out"), 0);
@@ -52,12 +55,13 @@ fn differences_are_paired_overall_and_by_a_users_column() {
     let sum: f64 = in_hall.map(|row| row["si_sdr"].parse::<f64>().unwrap()).sum();
     let by_room = &summary["groups"]["room"];
     assert!((number(&by_room["hall"]["systems"]["better"]["si_sdr"]["mean"]) - sum / 2.0).abs() < 1e-5);
-    assert_eq!(by_room["(not given)"]["systems"]["noisy"]["lsd"]["count"], 1);
+    assert_eq!(by_room["(not given)"]["systems"]["noisy"]["lsd"]["count"], 2);
 
     let mean = format!("{:.2}", number(&summary["systems"]["better"]["si_sdr"]["mean"]));
     assert!(printed.stdout.contains(&mean));
     assert!(corpus.text("out/summary.md").contains(&format!("**{mean}**")));
     assert!(corpus.text("out/summary.tex").contains(&format!("\\textbf{{{mean}}}")));
+    assert!(corpus.text("out/index.html").contains("value unclear\">+20.0"), "two utterances settle nothing");
     assert!(corpus.text("out/index.html").contains("<h1>better is better than noisy in SI-SDR</h1>"));
 }
 

@@ -82,7 +82,9 @@ def audio_scores() -> dict[str, Any]:
         # This edition of pysepm has no PESQ of its own, and reads the score from these two names.
         pysepm.mos_lqo = by_rate[16_000]["pesq_wb"]
         pysepm.pesq_mos = (4.6607 - np.log(4 / (by_rate[rate]["pesq_nb"] - 0.999) - 1)) / 1.4945
-        by_rate[rate] |= dict(zip(("csig", "cbak", "covl"), map(float, pysepm.composite(clean, noisy, rate)), strict=True))
+        by_rate[rate] |= dict(
+            zip(("csig", "cbak", "covl"), map(float, pysepm.composite(clean, noisy, rate)), strict=True)
+        )
     return {"si_sdr": si_sdr(clean, noisy), "by_rate": by_rate}
 
 
