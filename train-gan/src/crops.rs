@@ -24,6 +24,10 @@ impl Examples for Crops<'_> {
         let examples = positions.map(|position| self.0.example(position)).collect::<Result<Vec<_>>>()?;
         Ok(padded_batch(&examples, self.0.length_samples()))
     }
+
+    fn epoch_len(&self) -> u64 {
+        self.0.epoch_len()
+    }
 }
 
 /// `width` is at least the longest example's length.

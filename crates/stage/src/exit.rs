@@ -51,8 +51,8 @@ pub fn catch_panic<T>(work: impl FnOnce() -> T) -> Result<T, Panic> {
 }
 
 fn without_cpp_trace(message: &str) -> &str {
-    let head = message.split("Exception raised from").next().unwrap_or(message);
-    head.trim_end().trim_end_matches("\\n")
+    let start = ["Exception raised from", "frame #0"].into_iter().filter_map(|mark| message.find(mark)).min();
+    message[..start.unwrap_or(message.len())].trim_end().trim_end_matches("\\n")
 }
 
 fn exit_code(error: &anyhow::Error) -> u8 {
@@ -82,5 +82,6 @@ mod tests {
             r#"called `unwrap` on an `Err` value: Torch("bad shape\nException raised from f at x.cpp\nframe #0")"#;
         let caught = catch_panic(|| panic::resume_unwind(Box::new(text.to_owned()))).unwrap_err();
         assert_eq!(caught.0, "libtorch: bad shape");
+        assert_eq!(without_cpp_trace("no memory\nframe #0: c10::alloc_cpu"), "no memory");
     }
 }

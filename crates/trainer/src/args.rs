@@ -58,7 +58,7 @@ impl TrainArgs {
     /// The settings of recipe section `section`: `defaults`, then the recipe, then the flags.
     pub fn settings<T: Settings>(&self, section: &str, defaults: &T) -> Result<T> {
         let mut recipe = self.recipe.clone();
-        recipe.set.extend(self.steps.map(|steps| format!("steps={steps}")));
+        recipe.set.extend(self.steps.into_iter().flat_map(|steps| [format!("steps={steps}"), "epochs=0".into()]));
         recipe.set.extend(self.seed.map(|seed| format!("seed={seed}")));
         recipe.set.extend(self.init_from.as_ref().map(|path| format!("init.from={path}")));
         recipe.load_over(section, defaults)

@@ -16,6 +16,9 @@ const AHEAD: usize = 2;
 pub trait Examples: Sync {
     /// The examples at `positions`, on the host. Each must depend on its position alone, not on the range's limits.
     fn batch(&self, positions: Range<u64>) -> Result<Batch>;
+
+    /// The positions in one pass over the data.
+    fn epoch_len(&self) -> u64;
 }
 
 /// Named tensors whose first axis runs over examples.

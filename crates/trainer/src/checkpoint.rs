@@ -40,6 +40,10 @@ pub struct State {
     pub validation_s: f64,
     /// The step and elapsed time of each checkpoint kept for its age.
     pub milestones: Vec<(u64, f64)>,
+    /// Each loss's sum and count since the last epoch's report.
+    pub epoch_totals: BTreeMap<String, [f64; 2]>,
+    /// The elapsed time at that report.
+    pub epoch_start_s: f64,
     /// Each log's length, to which a resume cuts it back.
     pub log_bytes: BTreeMap<String, u64>,
 }

@@ -14,6 +14,11 @@ pub trait Family {
     /// What `model.json` says.
     fn description(&self) -> Result<Description>;
 
+    /// Further files that the model needs, by their paths in its directory. They never change during a run.
+    fn files(&self) -> Result<Vec<(String, Vec<u8>)>> {
+        Ok(Vec::new())
+    }
+
     /// The optimisers. Several may train the same tensors, each with its own state.
     fn optimizers(&self) -> Vec<OptimizerSpec>;
 

@@ -22,6 +22,8 @@ pub struct Means {
     pub norm: f64,
     /// Each loss, the objective first.
     pub losses: Vec<(&'static str, f64)>,
+    /// The count behind each.
+    pub counts: Vec<f64>,
 }
 
 impl Means {
@@ -99,6 +101,7 @@ impl Sums {
         let norm = gradient.linalg_norm(2.0, 0, true, Kind::Float);
         let host = Vec::<f32>::try_from(Tensor::cat(&[norm, scalars], 0))?;
         let means = host[1..].chunks(2).map(|pair| f64::from(pair[0] / pair[1].max(f32::MIN_POSITIVE)));
-        Ok(Means { gradient, norm: host[0].into(), losses: self.names.into_iter().zip(means).collect() })
+        let counts = host[1..].chunks(2).map(|pair| pair[1].into()).collect();
+        Ok(Means { gradient, counts, norm: host[0].into(), losses: self.names.into_iter().zip(means).collect() })
     }
 }

@@ -23,6 +23,7 @@ pub struct Keeper {
     logs: Logs,
     progress: Progress,
     device_name: String,
+    epoch_steps: u64,
     /// When this attempt began, and the training time before it.
     clock: (Instant, f64),
     /// The latest of each loss, for the progress bar.
@@ -33,13 +34,21 @@ pub struct Keeper {
 
 impl Keeper {
     /// Takes up the run where `learner` stands; one that was not `resumed` gets its first validation and checkpoint.
-    pub fn start(dir: StageDir, stage: &str, device_name: &str, learner: &mut Learner, resumed: bool) -> Result<Self> {
+    pub fn start(
+        dir: StageDir,
+        stage: &str,
+        device_name: &str,
+        epoch_steps: u64,
+        learner: &mut Learner,
+        resumed: bool,
+    ) -> Result<Self> {
         let state = &learner.state;
         let mut keeper = Self {
             checkpoints: Checkpoints::open(dir.path()),
             logs: Logs::open(dir.path(), &state.log_bytes)?,
             progress: Progress::resumed(stage, state.step, learner.settings.steps.max(state.step)),
             device_name: device_name.into(),
+            epoch_steps,
             clock: (Instant::now(), state.elapsed_s),
             latest: BTreeMap::new(),
             saved_step: resumed.then_some(state.step),
@@ -61,12 +70,19 @@ impl Keeper {
         self.progress.set_message(listed(self.latest.iter().map(|(name, value)| (*name, *value))));
         self.progress.advance(1);
 
-        let last = step == learner.settings.steps;
-        let with_metric = last || step.is_multiple_of(intervals.metric_steps);
+        let epoch_ends = intervals.each_epoch && step.is_multiple_of(self.epoch_steps);
+        if epoch_ends {
+            self.report_epoch(learner)?;
+        }
+        let with_metric = epoch_ends || step == learner.settings.steps || step.is_multiple_of(intervals.metric_steps);
         let new_best =
             (with_metric || step.is_multiple_of(intervals.valid_steps)) && self.validate(learner, with_metric)?;
         let new_phase = learner.family.turn(step).phase != learner.family.turn(step - 1).phase;
-        if new_best || new_phase || step.is_multiple_of(intervals.save_steps) { self.save(learner) } else { Ok(()) }
+        if new_best || new_phase || epoch_ends || step.is_multiple_of(intervals.save_steps) {
+            self.save(learner)
+        } else {
+            Ok(())
+        }
     }
 
     /// The time to allow for a validation and two saves: the regular one and the one on stopping.
@@ -119,7 +135,9 @@ impl Keeper {
             "device": self.device_name,
             "initial_weights": warm_start,
         });
-        self.dir.finish(&[RECIPE_FILE, DESCRIPTION_FILE, WEIGHTS_FILE, logs::METRICS_FILE], &summary)?;
+        let mut outputs = [RECIPE_FILE, DESCRIPTION_FILE, WEIGHTS_FILE, logs::METRICS_FILE].map(String::from).to_vec();
+        outputs.extend(learner.family.files()?.into_iter().map(|(name, _)| name));
+        self.dir.finish(&outputs, &summary)?;
         drop(self.progress);
         let early = if learner.out_of_patience() { " (stopped early)" } else { "" };
         let values = listed(best.values.iter().map(|(name, value)| (name.as_str(), *value)));
@@ -135,6 +153,16 @@ impl Keeper {
             &self.dir.path().join(WEIGHTS_FILE),
             tensor_file::encode(&learner.best, r#"{"format_version":1}"#)?,
         )
+    }
+
+    fn report_epoch(&mut self, learner: &mut Learner) -> Result<()> {
+        let (now_s, state) = (self.elapsed_s(), &mut learner.state);
+        let (totals, epoch) = (std::mem::take(&mut state.epoch_totals), state.step / self.epoch_steps);
+        let mut values: Vec<_> = totals.iter().map(|(name, [sum, count])| (name.as_str(), sum / count)).collect();
+        values.push(("duration_s", now_s - std::mem::replace(&mut state.epoch_start_s, now_s)));
+        self.progress.say(&format!("epoch {epoch}: {}", listed(values.iter().copied())));
+        values.push(("epoch", epoch as f64));
+        self.log(learner, Split::Epoch, &values)
     }
 
     /// Whether this is a new best.
@@ -162,7 +190,7 @@ impl Keeper {
         Ok(true)
     }
 
-    fn log(&mut self, learner: &Learner, split: Split, values: &[(&'static str, f64)]) -> Result<()> {
+    fn log(&mut self, learner: &Learner, split: Split, values: &[(&str, f64)]) -> Result<()> {
         let step = learner.state.step;
         let phase = learner.family.turn(step.saturating_sub(1)).phase;
         self.logs.line(&Line { step, split, phase, elapsed_s: self.elapsed_s() }, values)

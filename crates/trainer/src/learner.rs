@@ -85,6 +85,10 @@ impl<'a> Learner<'a> {
         self.state.bad_steps_in_a_row = 0;
         self.state.step += 1;
         self.update_average();
+        for ((name, mean), count) in means.losses.iter().zip(&means.counts).filter(|((_, mean), _)| mean.is_finite()) {
+            let totals = self.state.epoch_totals.entry((*name).into()).or_default();
+            *totals = [totals[0] + mean * count, totals[1] + count];
+        }
         means.losses.extend([("gradient_norm", means.norm), ("learning_rate", rate)]);
         Ok(means.losses)
     }

@@ -39,6 +39,8 @@ pub enum Decay {
     Constant,
     /// It drops every `decay_steps`.
     Staircase,
+    /// Like the staircase, but smooth.
+    Exponential,
     /// Half a cosine over the run's first length; it stays at its end if the run is continued.
     Cosine,
 }
@@ -84,6 +86,7 @@ impl OptimizerSettings {
         let decay = match self.decay {
             Decay::Constant => 1.0,
             Decay::Staircase => self.decay_factor.powf((step / self.decay_steps) as f64),
+            Decay::Exponential => self.decay_factor.powf(step as f64 / self.decay_steps as f64),
             Decay::Cosine => {
                 let height = 0.5 + 0.5 * (PI * (step as f64 / schedule_steps as f64).min(1.0)).cos();
                 self.decay_factor + (1.0 - self.decay_factor) * height

@@ -20,17 +20,19 @@ use crate::warm_start::WarmStart;
 use crate::{Examples, Family, TrainArgs, TrainSettings, checkpoint, run};
 
 /// What a stage asks to have trained.
-pub struct Job<'a> {
-    settings: &'a TrainSettings,
+pub struct Job {
+    settings: TrainSettings,
     identity: Identity,
     recipe: String,
 }
 
-impl<'a> Job<'a> {
+impl Job {
     /// `all` is the stage's whole recipe section, which has `settings` flattened into it.
-    pub fn new(stage: &str, section: &str, all: &impl Serialize, settings: &'a TrainSettings) -> Result<Self> {
+    pub fn new(stage: &str, section: &str, all: &impl Serialize, settings: &TrainSettings) -> Result<Self> {
+        let settings = settings.clone();
         let job = Self { settings, identity: Identity::new(stage, all)?, recipe: settings::to_recipe(section, all)? };
-        Ok(job.ignoring("intervals").ignoring("init.from"))
+        // Epochs become steps once the data is known.
+        Ok(job.ignoring("epochs").ignoring("intervals").ignoring("init.from"))
     }
 
     /// Leaves a dotted key, such as a path, out of the run's identity.
@@ -101,7 +103,12 @@ impl Session {
 
     /// Trains `family` to the end, from wherever the run in `--out` stands.
     pub fn train(&self, mut job: Job, family: &dyn Family, examples: &dyn Examples) -> Result<()> {
-        let (settings, ranks) = (job.settings, self.placement.size as u64);
+        let epoch_steps = job.settings.epoch_steps(examples.epoch_len());
+        if job.settings.epochs > 0 {
+            job.settings.steps = job.settings.epochs * epoch_steps;
+            job.identity.settings["steps"] = job.settings.steps.into();
+        }
+        let (settings, ranks) = (&job.settings, self.placement.size as u64);
         if settings.batch_size < ranks {
             return Err(usage(format!(
                 "batch_size is {}, too few for {ranks} workers: they share one batch",
@@ -138,7 +145,7 @@ impl Session {
 
         let keeper = opened.map(|opened| {
             self.announce(&job, &learner, &warm_start, resumed);
-            Keeper::start(opened.dir, &job.identity.stage, &self.device.name, &mut learner, resumed)
+            Keeper::start(opened.dir, &job.identity.stage, &self.device.name, epoch_steps, &mut learner, resumed)
         });
         let mut keeper = keeper.transpose()?;
         std::thread::scope(|scope| {
@@ -183,6 +190,7 @@ impl Session {
         }
         atomic::write(&dir.path().join(RECIPE_FILE), &job.recipe)?;
         family.description()?.write(dir.path())?;
+        family.files()?.iter().try_for_each(|(name, bytes)| atomic::write(&dir.path().join(name), bytes))?;
         Ok(Some(Opened { dir, schedule_steps, checkpoint }))
     }
 

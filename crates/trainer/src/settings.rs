@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub struct TrainSettings {
     /// The last step. Its value when the run starts is also the learning-rate schedule's length.
     pub steps: u64,
+    /// If above 0, the run lasts this many passes over the data, in place of `steps`.
+    pub epochs: u64,
     /// Examples in a step, over all workers.
     pub batch_size: u64,
     /// The source of every random choice.
@@ -72,6 +74,8 @@ pub struct Intervals {
     pub valid_steps: u64,
     /// Steps between runs of the family's own metric.
     pub metric_steps: u64,
+    /// Whether each epoch also ends with a report of its losses, a validation with the metric, and a checkpoint.
+    pub each_epoch: bool,
     /// How many of the newest checkpoints stay.
     pub keep_last: usize,
     /// One more stays for each this many hours of training; 0 keeps none.
@@ -82,6 +86,7 @@ impl Default for TrainSettings {
     fn default() -> Self {
         Self {
             steps: 10_000,
+            epochs: 0,
             batch_size: 16,
             seed: 0,
             precision: Precision::F32,
@@ -95,6 +100,7 @@ impl Default for TrainSettings {
                 save_steps: 500,
                 valid_steps: 250,
                 metric_steps: 1000,
+                each_epoch: false,
                 keep_last: 5,
                 keep_every_hours: 4.0,
             },
@@ -103,9 +109,15 @@ impl Default for TrainSettings {
 }
 
 impl TrainSettings {
+    /// The steps that cover an epoch of `epoch_len` examples.
+    pub fn epoch_steps(&self, epoch_len: u64) -> u64 {
+        epoch_len.div_ceil(self.batch_size).max(1)
+    }
+
     /// States the valid ranges.
     pub fn check(&self, checks: &mut Checks) {
         checks.range("steps", self.steps, 1..=1_000_000_000);
+        checks.range("epochs", self.epochs, 0..=1_000_000);
         checks.range("batch_size", self.batch_size, 1..=1 << 20);
         checks.range("seed", self.seed, 0..=i64::MAX as u64);
         checks.range("clip_norm", self.clip_norm, 0.0..);

@@ -52,6 +52,16 @@ impl<'a> Mixer<'a> {
         self.length_samples
     }
 
+    /// The positions in one pass over the speech.
+    pub fn epoch_len(&self) -> u64 {
+        self.speech.1.epoch_len()
+    }
+
+    /// The row of the training speech that the example at `position` comes from.
+    pub fn speech_row(&self, position: u64) -> usize {
+        self.speech.1.at(position)
+    }
+
     /// The example at `position`. A recorded pair keeps its own noise and room, and both its sides change alike.
     pub fn example(&self, position: u64) -> Result<Example> {
         let rng = &mut random::stream(self.seed, "example", position);

@@ -70,12 +70,12 @@ pub fn file_version() -> Vec<u8> {
     Event { file_version: Some("brain.Event:2".into()), ..now(0) }.encode_to_vec()
 }
 
-pub fn scalars(step: u64, values: &BTreeMap<&'static str, f32>) -> Vec<u8> {
+pub fn scalars(step: u64, prefix: &str, values: &BTreeMap<&str, f32>) -> Vec<u8> {
     summary(
         step,
         values
             .iter()
-            .map(|(&tag, &value)| Value { tag: tag.into(), scalar: Some(value), ..Value::default() })
+            .map(|(&tag, &value)| Value { tag: format!("{prefix}{tag}"), scalar: Some(value), ..Value::default() })
             .collect(),
     )
 }

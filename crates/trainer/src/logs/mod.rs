@@ -24,6 +24,8 @@ pub const METRICS_FILE: &str = "metrics.jsonl";
 pub enum Split {
     Train,
     Valid,
+    /// An epoch's training losses.
+    Epoch,
 }
 
 /// What every line of `metrics.jsonl` starts with.
@@ -37,8 +39,8 @@ pub struct Line {
 
 pub struct Logs {
     metrics: Appender,
-    /// By [`Split`].
-    events: [Appender; 2],
+    train: Appender,
+    valid: Appender,
 }
 
 impl Logs {
@@ -50,27 +52,33 @@ impl Logs {
         for file in events.iter_mut().filter(|file| file.length == 0) {
             file.append_record(&events::file_version())?;
         }
-        Ok(Self { metrics: open(METRICS_FILE)?, events })
+        let [train, valid] = events;
+        Ok(Self { metrics: open(METRICS_FILE)?, train, valid })
     }
 
     /// Logs named numbers. Those that are not finite are left out, as JSON has no way to write them.
-    pub fn line(&mut self, line: &Line, values: &[(&'static str, f64)]) -> Result<()> {
+    pub fn line(&mut self, line: &Line, values: &[(&str, f64)]) -> Result<()> {
         #[derive(Serialize)]
         struct Whole<'a> {
             #[serde(flatten)]
             line: &'a Line,
             #[serde(flatten)]
-            values: &'a BTreeMap<&'static str, f32>,
+            values: &'a BTreeMap<&'a str, f32>,
         }
         let values =
             values.iter().map(|&(name, value)| (name, value as f32)).filter(|(_, value)| value.is_finite()).collect();
         self.metrics.append((serde_json::to_string(&Whole { line, values: &values })? + "\n").as_bytes())?;
-        self.events[line.split as usize].append_record(&events::scalars(line.step, &values))
+        let (file, prefix) = match line.split {
+            Split::Train => (&mut self.train, ""),
+            Split::Epoch => (&mut self.train, "epoch/"),
+            Split::Valid => (&mut self.valid, ""),
+        };
+        file.append_record(&events::scalars(line.step, prefix, &values))
     }
 
     /// Logs validation audio and its spectrograms.
     pub fn clips(&mut self, step: u64, clips: &[Clip]) -> Result<()> {
-        clips.iter().try_for_each(|clip| self.events[Split::Valid as usize].append_record(&events::clip(step, clip)?))
+        clips.iter().try_for_each(|clip| self.valid.append_record(&events::clip(step, clip)?))
     }
 
     /// Makes the logs durable, and gives their lengths.
@@ -79,7 +87,7 @@ impl Logs {
             log.file.sync_data().map_err(|error| write_error(&log.path, error))?;
             Ok((log.name.to_owned(), log.length))
         };
-        self.events.iter().chain([&self.metrics]).map(synced).collect()
+        [&self.metrics, &self.train, &self.valid].into_iter().map(synced).collect()
     }
 }
 

@@ -1,0 +1,27 @@
+//! Our numerics beside PyTorch's, librosa's and transformers'. `expected/spectra.py` wrote their side.
+
+mod spectra;
+mod trunks;
+
+use std::path::Path;
+
+use auricle_nets::tensor_file::{self, Tensors};
+use tch::Tensor;
+
+/// How much of the signal the smaller fixtures cover.
+const SHORT: i64 = 4003;
+
+fn expected() -> Tensors {
+    tensor_file::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/expected/spectra.safetensors"), |_| true)
+        .unwrap()
+}
+
+/// Within 1e-4 of the reference's largest value.
+#[track_caller]
+fn assert_close(ours: &Tensor, reference: &Tensor) {
+    let largest = |tensor: &Tensor| tensor.abs().max().double_value(&[]);
+    assert_eq!(ours.numel(), reference.numel());
+    let error = largest(&(ours.reshape(reference.size()) - reference)) / largest(reference);
+    println!("{}: {error:.1e}", std::panic::Location::caller());
+    assert!(error < 1e-4, "off by {error} of full scale");
+}

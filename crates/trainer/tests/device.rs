@@ -1,0 +1,161 @@
+//! Training on a GPU. Each test says "skipped" where there is none. They read no files of the checkout, so this
+//! program runs prebuilt on any machine with libtorch.
+
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::Result;
+use auricle_nets::layers::LayerConfig;
+use auricle_nets::loss::Loss;
+use auricle_nets::padded::Waves;
+use auricle_nets::tensor_file::{self, Tensors};
+use auricle_nets::{Denoiser, DenoiserConfig, Description, Mapping, Weights, regression};
+use auricle_signal::mel::MelConfig;
+use auricle_signal::{noise, random};
+use auricle_trainer::{
+    Batch, Examples, Family, Job, Losses, OptimizerSettings, OptimizerSpec, Precision, Session, TrainArgs,
+    TrainSettings, Validation, device,
+};
+use clap::Parser;
+use tch::{Device, Kind, Tensor};
+
+const STEPS: u64 = 8;
+
+struct Noises;
+
+impl Examples for Noises {
+    fn batch(&self, positions: Range<u64>) -> Result<Batch> {
+        let side = |exponent| {
+            let signal = |at| noise::coloured(&mut random::stream(0, &format!("{exponent}"), at), 4000, exponent);
+            Tensor::from_slice(&positions.clone().flat_map(signal).collect::<Vec<_>>()).view([-1, 4000]) * 0.02
+        };
+        let lengths = Tensor::from_slice(&positions.clone().map(|at| 4000 - 500 * (at % 3) as i64).collect::<Vec<_>>());
+        let tensors = [("clean", side(1.0)), ("noisy", side(1.0) + side(0.0)), ("lengths", lengths)];
+        Ok(Batch::new(positions.map(|at| at.to_string()).collect(), tensors))
+    }
+
+    fn epoch_len(&self) -> u64 {
+        1
+    }
+}
+
+struct Small {
+    weights: Weights,
+    denoiser: Denoiser,
+    /// A larger piece asks the device for more memory than it has.
+    fits: usize,
+}
+
+impl Small {
+    fn loss(&self, batch: &Batch) -> Loss {
+        let [clean, noisy] = ["clean", "noisy"].map(|side| Waves::new(&batch[side], &batch["lengths"]));
+        let error = regression::waveform_error(&self.denoiser.forward(&noisy).waves, &clean);
+        Loss::weighted(&regression::error_db(&error, &clean), clean.lengths())
+    }
+}
+
+impl Family for Small {
+    fn weights(&self) -> &Weights {
+        &self.weights
+    }
+
+    fn description(&self) -> Result<Description> {
+        Description::new(Denoiser::FAMILY, self.denoiser.config())
+    }
+
+    fn optimizers(&self) -> Vec<OptimizerSpec> {
+        vec![OptimizerSpec { name: "all", scope: "", settings: OptimizerSettings::constant(0.01) }]
+    }
+
+    fn losses(&self, _step: u64, batch: &Batch) -> Result<Losses> {
+        if batch.ids().len() > self.fits {
+            let _ = Tensor::empty([1 << 48], (Kind::Float, self.weights.device()));
+        }
+        Ok(Losses { objective: ("loss", self.loss(batch)), logged: Vec::new() })
+    }
+
+    fn validate(&self, _with_metric: bool) -> Result<Validation> {
+        let loss = self.loss(&Noises.batch(100..104)?.to_device(self.weights.device()));
+        Ok(Validation { loss: (loss.sum / loss.count).double_value(&[]), ..Validation::default() })
+    }
+}
+
+fn train(out: &Path, flags: &[&str], precision: Precision, fits: usize) -> Result<()> {
+    #[derive(Parser)]
+    struct Args {
+        #[command(flatten)]
+        train: TrainArgs,
+    }
+    let session = Session::start(
+        &Args::parse_from([&["test", "--data", ".", "--out", out.to_str().unwrap()], flags].concat()).train,
+    )?;
+    let layers = vec![LayerConfig::Norm, LayerConfig::Lstm { width: 32 }, LayerConfig::Dense { width: 257 }];
+    let config =
+        DenoiserConfig { sample_rate: 16_000, stft: MelConfig::standard(16_000).stft, mapping: Mapping::Mask, layers };
+    let mut weights = Weights::trainable(session.device(), 0);
+    let family = Small { denoiser: Denoiser::new(config, &mut weights), weights, fits };
+    let settings = TrainSettings { steps: STEPS, batch_size: 4, precision, ..TrainSettings::default() };
+    session.train(Job::new("test", "test", &settings, &settings)?, &family, &Noises)
+}
+
+/// The run in `out` learned, and ended within `tolerance_db` of the same run in single precision on the CPU.
+fn assert_like_the_cpu(out: &Path, tolerance_db: f64) {
+    let cpu = tempfile::tempdir().unwrap();
+    train(cpu.path(), &["--device", "cpu"], Precision::F32, usize::MAX).unwrap();
+    let [ours, expected] = [out, cpu.path()].map(|dir| auricle_stage::Manifest::read(dir).unwrap().summary);
+    assert_eq!(ours["best_step"], STEPS);
+    let difference = ours["best"]["loss"].as_f64().unwrap() - expected["best"]["loss"].as_f64().unwrap();
+    assert!(difference.abs() < tolerance_db, "{difference} dB from the CPU");
+}
+
+/// Every test calls this first: the CUDA back end must be loaded before any thread uses libtorch.
+fn has_gpu(test: &str) -> bool {
+    static VISIBLE: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    let visible = *VISIBLE.get_or_init(|| device::choose(device::DeviceChoice::Auto, 0, 1).unwrap().device.is_cuda());
+    if !visible {
+        println!("{test}: skipped, as there is no GPU");
+    }
+    visible
+}
+
+#[test]
+fn auto_takes_the_gpu_and_trains_as_the_cpu_does() {
+    if has_gpu("single precision") {
+        let out = tempfile::tempdir().unwrap();
+        train(out.path(), &[], Precision::F32, usize::MAX).unwrap();
+        assert_ne!(auricle_stage::Manifest::read(out.path()).unwrap().summary["device"], "cpu");
+        assert_like_the_cpu(out.path(), 0.05);
+    }
+}
+
+#[test]
+fn bf16_trains_nearly_alike_and_keeps_single_precision_weights() {
+    let (out, device) = (tempfile::tempdir().unwrap(), if has_gpu("bf16 on a GPU") { "cuda" } else { "cpu" });
+    train(out.path(), &["--device", device], Precision::Bf16, usize::MAX).unwrap();
+    assert_like_the_cpu(out.path(), 0.3);
+    let weights: Tensors = tensor_file::read(&out.path().join("model.safetensors"), |_| true).unwrap();
+    assert!(weights.values().all(|tensor| tensor.to_kind(Kind::BFloat16).to_kind(Kind::Float) != *tensor));
+}
+
+#[test]
+fn running_out_of_gpu_memory_splits_the_batch() {
+    if has_gpu("out of memory") {
+        let out = tempfile::tempdir().unwrap();
+        train(out.path(), &["--device", "cuda"], Precision::F32, 1).unwrap();
+        assert_like_the_cpu(out.path(), 0.05);
+    }
+}
+
+#[test]
+fn a_checkpoint_moves_between_gpu_and_cpu() {
+    if has_gpu("moving a checkpoint") {
+        let out = tempfile::tempdir().unwrap();
+        for device in ["cuda", "cpu", "cuda", "cpu"] {
+            let stopped = train(out.path(), &["--device", device, "--max-time", "0"], Precision::F32, usize::MAX);
+            assert!(stopped.unwrap_err().is::<auricle_stage::Stopped>());
+        }
+        train(out.path(), &["--device", "cuda"], Precision::F32, usize::MAX).unwrap();
+        assert_like_the_cpu(out.path(), 0.05);
+        assert_eq!(Denoiser::load(out.path(), Device::Cuda(0)).unwrap().enhance(&[0.1; 999]).unwrap().len(), 999);
+    }
+}

@@ -1,0 +1,164 @@
+//! A line fitted to points, with a running mean as a buffer.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::Result;
+use auricle_nets::layers::Dense;
+use auricle_nets::loss::Loss;
+use auricle_nets::tensor_file::{self, Tensors};
+use auricle_nets::{Description, Init, Weights};
+use auricle_trainer::{
+    Batch, Examples, Family, Job, Losses, OptimizerSettings, OptimizerSpec, Session, TrainArgs, TrainSettings,
+    Validation,
+};
+use clap::Parser;
+use serde_json::Value;
+use tch::{Device, Kind, Tensor};
+
+#[derive(Clone)]
+pub struct Run {
+    pub settings: TrainSettings,
+    pub flags: Vec<&'static str>,
+    pub outputs: i64,
+    /// Positions whose example is not a number.
+    pub poisoned: Range<u64>,
+    /// A larger piece asks libtorch for more memory than there is.
+    pub fits: usize,
+    /// Validation losses to report in turn, in place of real ones.
+    pub scripted: Vec<f64>,
+}
+
+impl Run {
+    pub fn new(steps: u64) -> Self {
+        let mut settings = TrainSettings { steps, batch_size: 6, ..TrainSettings::default() };
+        (settings.intervals.save_steps, settings.intervals.valid_steps) = (2, 2);
+        Self { settings, flags: Vec::new(), outputs: 1, poisoned: 0..0, fits: usize::MAX, scripted: Vec::new() }
+    }
+
+    /// Trains in `out`, and gives the size of every piece that was tried.
+    pub fn train(&self, out: &Path) -> Result<Vec<usize>> {
+        #[derive(Parser)]
+        struct Args {
+            #[command(flatten)]
+            train: TrainArgs,
+        }
+        let fixed = ["toy", "--device", "cpu", "--threads", "1", "--data", ".", "--out", out.to_str().unwrap()];
+        let session = Session::start(&Args::parse_from([&fixed[..], &self.flags].concat()).train)?;
+        let mut weights = Weights::trainable(Device::Cpu, self.settings.seed);
+        let layers = [("hidden", 3, 4), ("output", 4, self.outputs)]
+            .map(|(name, from, to)| Dense::new(weights.scope(name), from, to));
+        let mean = weights.scope("input").buffer("mean", &[3], Init::Constant(0.0));
+        let toy = Toy {
+            run: self,
+            weights,
+            layers,
+            mean,
+            pieces: RefCell::default(),
+            scripted: self.scripted.clone().into(),
+        };
+        session.train(Job::new("toy", "toy", &self.settings, &self.settings)?, &toy, self)?;
+        Ok(toy.pieces.into_inner())
+    }
+}
+
+impl Examples for Run {
+    fn batch(&self, positions: Range<u64>) -> Result<Batch> {
+        let point = |at: u64| {
+            [1.0, 2.3, 3.7]
+                .map(|rate: f32| if self.poisoned.contains(&at) { f32::NAN } else { (rate * at as f32).sin() })
+        };
+        let x = Tensor::from_slice(&positions.clone().flat_map(point).collect::<Vec<_>>()).view([-1, 3]);
+        let weights = Tensor::from_slice(&positions.clone().map(|at| 1.0 + (at % 4) as f32).collect::<Vec<_>>());
+        Ok(Batch::new(positions.map(|at| format!("point-{at}")).collect(), [("x", x), ("weight", weights)]))
+    }
+
+    fn epoch_len(&self) -> u64 {
+        16
+    }
+}
+
+struct Toy<'a> {
+    run: &'a Run,
+    weights: Weights,
+    layers: [Dense; 2],
+    mean: Tensor,
+    pieces: RefCell<Vec<usize>>,
+    scripted: RefCell<Vec<f64>>,
+}
+
+impl Toy<'_> {
+    fn errors(&self, x: &Tensor) -> Tensor {
+        (self.layers[1].forward(&self.layers[0].forward(x)).select(1, 0) - x.sum_dim_intlist(1, false, Kind::Float))
+            .square()
+    }
+}
+
+impl Family for Toy<'_> {
+    fn weights(&self) -> &Weights {
+        &self.weights
+    }
+
+    fn description(&self) -> Result<Description> {
+        Description::new("toy", &self.run.outputs)
+    }
+
+    fn optimizers(&self) -> Vec<OptimizerSpec> {
+        vec![OptimizerSpec {
+            name: "all",
+            scope: "",
+            settings: OptimizerSettings { warmup_steps: 0, ..OptimizerSettings::cosine(0.05) },
+        }]
+    }
+
+    fn losses(&self, _step: u64, batch: &Batch) -> Result<Losses> {
+        let _ = self.mean.shallow_clone().lerp_(&batch["x"].mean_dim(0, false, Kind::Float), 0.1);
+        self.pieces.borrow_mut().push(batch.ids().len());
+        if batch.ids().len() > self.run.fits {
+            let _ = Tensor::empty([1 << 50], (Kind::Float, Device::Cpu));
+        }
+        Ok(Losses {
+            objective: ("loss", Loss::weighted(&self.errors(&batch["x"]), &batch["weight"])),
+            logged: Vec::new(),
+        })
+    }
+
+    fn validate(&self, with_metric: bool) -> Result<Validation> {
+        let mut scripted = self.scripted.borrow_mut();
+        let real = self.errors(&self.run.batch(1000..1020)?["x"]).mean(Kind::Float).double_value(&[]);
+        let loss = if scripted.is_empty() { real } else { scripted.remove(0) };
+        let values = with_metric.then_some(("metric", real)).into_iter().collect();
+        Ok(Validation { loss, metric_cost: with_metric.then_some(real), values, clips: Vec::new() })
+    }
+}
+
+pub fn model(out: &Path) -> Tensors {
+    tensor_file::read(&out.join("model.safetensors"), |_| true).unwrap()
+}
+
+pub fn checkpoint_path(out: &Path, step: u64) -> std::path::PathBuf {
+    out.join(format!("checkpoints/step-{step:08}.safetensors"))
+}
+
+pub fn checkpoint(out: &Path, step: u64) -> Tensors {
+    tensor_file::read(&checkpoint_path(out, step), |_| true).unwrap()
+}
+
+pub fn summary(out: &Path) -> Value {
+    auricle_stage::Manifest::read(out).unwrap().summary
+}
+
+/// The lines of `metrics.jsonl` in one split.
+pub fn log(out: &Path, split: &str) -> Vec<Value> {
+    let text = std::fs::read_to_string(out.join("metrics.jsonl")).unwrap();
+    text.lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+        .filter(|line| line["split"] == split)
+        .collect()
+}
+
+/// The steps of the lines that have `key`.
+pub fn steps_with(lines: &[Value], key: &str) -> Vec<u64> {
+    lines.iter().filter(|line| line.get(key).is_some()).map(|line| line["step"].as_u64().unwrap()).collect()
+}

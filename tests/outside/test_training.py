@@ -1,0 +1,227 @@
+"""A training run is never lost: kills, signals, a full disk, too little memory, and dead ranks."""
+
+import io
+import json
+import os
+import random
+import resource
+import signal
+import socket
+import subprocess
+import time
+
+import numpy as np
+import pytest
+import soundfile
+from PIL import Image
+from safetensors.numpy import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+# Every trainer, with the flags that it needs. `{name}` is the directory of an earlier one.
+TRAINERS = {
+    "gan": "train-gan --set average_decay=0.9 --set phases.regression_steps=5",
+}
+# KILLS=20 gives the long form.
+KILLS = int(os.environ.get("KILLS", "4"))
+STEPS = 10 * KILLS
+
+
+@pytest.fixture(scope="module")
+def command(binaries, dataset, tiny_recipe):
+    def make_command(line, out, *flags):
+        program, *arguments = line.split() if isinstance(line, str) else line
+        fixed = ["--data", dataset, "--out", out, "--recipe", tiny_recipe, "--threads", 1, "--device", "cpu"]
+        return [str(part) for part in (binaries / program, *arguments, *fixed, *flags)]
+
+    return make_command
+
+
+@pytest.fixture(scope="module")
+def undisturbed(command, tmp_path_factory):
+    """`undisturbed[name]` is the directory of that trainer's run; `undisturbed.command(name, out)` makes it again."""
+
+    class Runs(dict):
+        def command(self, name, out):
+            intervals = ["--set", "intervals.save_steps=3", "--set", "intervals.valid_steps=8"]
+            return command(
+                [part.format_map(self) for part in TRAINERS[name].split()], out, "--steps", STEPS, *intervals
+            )
+
+        def __missing__(self, name):
+            out = tmp_path_factory.mktemp(name) / "run"
+            finish(self.command(name, out))
+            return self.setdefault(name, out)
+
+    return Runs()
+
+
+def finish(command, expect=0, **options):
+    result = subprocess.run(command, capture_output=True, text=True, check=False, timeout=600, **options)
+    assert result.returncode == expect, result.stderr
+    assert "frame #" not in result.stderr and "panicked" not in result.stderr
+    return result
+
+
+def start(command, **options):
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
+
+
+def log(out):
+    path = out / "metrics.jsonl"
+    lines = path.read_text().splitlines(keepends=True) if path.exists() else []
+    return [json.loads(line) for line in lines if line.endswith("\n")]
+
+
+def last_step(out):
+    return max((line["step"] for line in log(out)), default=-1)
+
+
+def wait_until(condition, process):
+    while process.poll() is None and not condition():
+        time.sleep(0.0005)
+
+
+def untimed(out):
+    return [{key: value for key, value in line.items() if not key.endswith("_s")} for line in log(out)]
+
+
+def events(folder):
+    return EventAccumulator(str(folder), size_guidance={"scalars": 0, "images": 0, "audio": 0}).Reload()
+
+
+def assert_same_run(out, expected):
+    assert (out / "model.safetensors").read_bytes() == (expected / "model.safetensors").read_bytes()
+    assert untimed(out) == untimed(expected)
+    assert [event.step for event in events(out / "events" / "train").Scalars("step_s")] == list(range(1, STEPS + 1))
+
+
+@pytest.mark.parametrize("name", TRAINERS)
+def test_a_run_killed_at_random_moments_ends_the_same(name, undisturbed, tmp_path):
+    rng, out, phases, in_saves = random.Random(name), tmp_path / "run", set(), 0
+    for kill in range(KILLS):
+        process, target = start(undisturbed.command(name, out)), 9 * kill + rng.randrange(1, 9)
+        wait_until(lambda target=target: last_step(out) >= target, process)
+        if kill % 2:
+            while process.poll() is None and not any((out / "checkpoints").glob(".partial-*")):
+                pass
+        else:
+            time.sleep(rng.uniform(0, 0.005))
+        process.kill()
+        errors = process.communicate()[1]
+        assert process.returncode in (0, -signal.SIGKILL), errors
+        phases.add(log(out)[-1]["phase"])
+        in_saves += any((out / "checkpoints").glob(".partial-*"))
+    print(f"{KILLS} kills, in {sorted(phases)}; {in_saves} left a half-written checkpoint")
+    finish(undisturbed.command(name, out))
+    assert_same_run(out, undisturbed[name])
+    assert not any(out.rglob(".partial-*"))
+
+
+def test_each_stop_signal_saves_and_exits_75(command, tmp_path):
+    out = tmp_path / "run"
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGUSR2):
+        before, process = last_step(out), start(command("train-gan", out, "--steps", 100_000))
+        wait_until(lambda before=before: last_step(out) > before, process)
+        process.send_signal(number)
+        assert f"step {(process.wait(), last_step(out))[1]} is saved" in process.communicate()[1]
+        assert process.returncode == 75
+    assert [line["step"] for line in log(out) if line["split"] == "train"] == list(range(1, last_step(out) + 1))
+
+
+def test_a_failed_write_is_a_clear_error_and_loses_nothing(undisturbed, tmp_path):
+    out = tmp_path / "run"
+    again = undisturbed.command("gan", out)
+    finish([*again, "--max-time", "0"], expect=75)
+    saved = {file: file.read_bytes() for file in (out / "checkpoints").iterdir()}
+    limit = min(map(len, saved.values())) // 2
+    result = finish(again, expect=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
+    assert "step-00000003.safetensors" in result.stderr and "make room" in result.stderr
+    assert {file: file.read_bytes() for file in (out / "checkpoints").iterdir()} == saved
+    finish(again)
+    assert_same_run(out, undisturbed["gan"])
+
+
+def test_training_completes_under_an_address_space_limit_that_the_batch_exceeds(command, tmp_path):
+    big = ["--set", "network.hop_ms=1", "--set", "mix.length_s=2", "--set", "phases.gan_steps=0", "--steps"]
+    probe = start(command("train-gan", tmp_path / "probe", *big, 1000, "--set", "batch_size=1"))
+    wait_until(lambda: last_step(tmp_path / "probe") >= 3, probe)
+    with open(f"/proc/{probe.pid}/status") as status:
+        limit = next(int(line.split()[1]) << 10 for line in status if line.startswith("VmPeak")) + (200 << 20)
+    probe.kill()
+    probe.communicate()
+
+    whole = command("train-gan", tmp_path / "run", *big, 2, "--set", "batch_size=16")
+    result = finish(whole, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (limit, limit)))
+    assert "step 1 ran out of memory with 16 examples" in result.stderr
+    assert json.loads((tmp_path / "run" / "manifest.json").read_text())["summary"]["steps"] == 2
+
+
+def test_tensorboard_reads_every_scalar_image_and_clip(undisturbed):
+    out = undisturbed["gan"]
+    for split in ("train", "valid"):
+        loaded, lines = events(out / "events" / split), [line for line in log(out) if line["split"] == split]
+        names = {key for line in lines for key in line} - {"step", "split", "phase", "elapsed_s"}
+        assert set(loaded.Tags()["scalars"]) == names
+        for name in names:
+            expected = [(line["step"], np.float32(line[name])) for line in lines if name in line]
+            assert [(event.step, np.float32(event.value)) for event in loaded.Scalars(name)] == expected
+    for name in ("clean", "noisy", "enhanced"):
+        clips, pictures = loaded.Audio(f"audio/{name}"), loaded.Images(f"spectrogram/{name}")
+        assert [clip.step for clip in clips] == [picture.step for picture in pictures] == [0, STEPS]
+        for clip, picture in zip(clips, pictures, strict=True):
+            samples, rate = soundfile.read(io.BytesIO(clip.encoded_audio_string))
+            assert (len(samples), rate) == (clip.length_frames, 16000) and samples.std() > 0
+            assert np.array(Image.open(io.BytesIO(picture.encoded_image_string))).shape == (
+                picture.height,
+                picture.width,
+            )
+
+
+def test_two_workers_match_one_on_an_uneven_batch(command, tmp_path):
+    for workers in (1, 2):
+        finish(command("train-gan", tmp_path / str(workers), "--steps", 20, "--workers", workers))
+    one, two = (load_file(tmp_path / name / "checkpoints" / "step-00000020.safetensors") for name in "12")
+    assert max(np.abs(one[name] - two[name]).max() for name in one if name.startswith("model/")) < 1e-4
+
+
+@pytest.mark.parametrize(("victim", "fate"), [(0, signal.SIGKILL), (1, signal.SIGKILL), (1, signal.SIGSTOP)])
+def test_a_dead_or_hung_rank_ends_the_other_and_one_worker_resumes(victim, fate, command, tmp_path):
+    out = tmp_path / "run"
+    endless = command("train-gan", out, "--steps", 100_000, "--rank-timeout", "8s")
+    ranks = [start(endless, env=rank_environment(rank, port)) for port in [free_port()] for rank in (0, 1)]
+    try:
+        wait_until(lambda: last_step(out) >= 14, ranks[0])
+        ranks[victim].send_signal(fate)
+        errors = ranks[1 - victim].communicate(timeout=60)[1]
+    finally:
+        for rank in ranks:
+            rank.kill()
+            rank.wait()
+    assert ranks[1 - victim].returncode == 1 and "lost contact with another rank" in errors and "frame #" not in errors
+    reached = last_step(out)
+    resumed = finish([*endless, "--max-time", "0"], expect=75).stderr
+    # The first rank saves as it ends; if it is the one that dies, its last regular checkpoint holds.
+    assert f"resuming from step {reached if victim else ''}" in resumed
+
+
+def test_a_missing_rank_is_an_error(command, tmp_path):
+    alone = command("train-gan", tmp_path / "run", "--rank-timeout", "1s")
+    assert "did not meet all 2 ranks" in finish(alone, expect=1, env=rank_environment(0, free_port())).stderr
+
+
+def test_a_job_given_a_gpu_that_it_cannot_use_never_trains_on_the_cpu(binaries, dataset, tmp_path):
+    unusable = os.environ | {"CUDA_VISIBLE_DEVICES": "99"}
+    for device, reason in (("auto", "a GPU is visible but unusable"), ("cuda", "cannot use CUDA")):
+        line = [binaries / "train-gan", "--data", dataset, "--out", tmp_path / "run", "--device", device]
+        errors = finish(line, expect=1, env=unusable).stderr
+        assert reason in errors and "driver" in errors
+    assert not (tmp_path / "run").exists()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def rank_environment(rank, port):
+    return os.environ | {"RANK": str(rank), "WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port)}
