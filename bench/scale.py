@@ -6,6 +6,7 @@ Exits with 1 if time grows more than 11-fold, memory more than 1.3-fold, or feat
 """
 
 import argparse
+import os
 import re
 import shutil
 import subprocess
@@ -34,12 +35,19 @@ class Cost:
     """What one run of a program took."""
 
     seconds: float
+    cpu_seconds: float
     peak_mb: float
+
+
+def children_cpu_seconds() -> float:
+    """The processor time of all programs run so far."""
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def measure(program: str, *arguments: object) -> Cost:
     """Runs a program. Its peak comes from /proc, since `ru_maxrss` starts at the size of the parent process."""
-    start, peak_kb = time.perf_counter(), 0
+    start, cpu_start, peak_kb = time.perf_counter(), children_cpu_seconds(), 0
     with subprocess.Popen([BINARIES / program, *map(str, arguments)], stdout=subprocess.DEVNULL) as child:
         while child.poll() is None:
             if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text()):
@@ -47,7 +55,7 @@ def measure(program: str, *arguments: object) -> Cost:
             time.sleep(0.01)
     if child.returncode != 0:
         sys.exit(f"{program} ended with {child.returncode}")
-    return Cost(time.perf_counter() - start, peak_kb * 1024 / 1e6)
+    return Cost(time.perf_counter() - start, children_cpu_seconds() - cpu_start, peak_kb * 1024 / 1e6)
 
 
 def some_speech(folder: Path) -> NDArray[np.int16]:
@@ -85,7 +93,8 @@ def run_case(args: argparse.Namespace, speech: NDArray[np.int16], seconds: int, 
             )
     for program, cost in costs.items():
         size = f"{files:>7,} x {seconds:>6,} s = {files * seconds / 3600:5.1f} h"
-        print(f"{size}  {program:<10}{cost.seconds:8.1f} s{cost.peak_mb:8.1f} MB", flush=True)
+        times = f"{cost.seconds:8.1f} s ({cost.cpu_seconds:6.1f} s of CPU)"
+        print(f"{size}  {program:<10}{times}{cost.peak_mb:8.1f} MB", flush=True)
     return costs
 
 

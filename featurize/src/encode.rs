@@ -4,29 +4,25 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
 use anyhow::Result;
-use auricle_corpus::{SpanKind, Utterance};
+use auricle_corpus::{Part, SpanKind, Utterance};
 use auricle_stage::{Progress, atomic, signals};
 use rayon::prelude::*;
 
-use crate::array::Shard;
-use crate::inputs::{Inputs, Item};
+use crate::inputs::Item;
 use crate::judge::Doubt;
 use crate::output::ShardFile;
 use crate::pieces::Pieces;
+use crate::queue::Queue;
 use crate::settings::Settings;
 use crate::stamp::Stamp;
 use crate::work::{Fault, Lane, StagedFile, StagedRow, Work};
 
-/// Does the shard's units that are not done yet, a unit to a thread. Gives how many those were.
-pub fn shard(inputs: &Inputs, shard: Shard, work: &Work, settings: &Settings) -> Result<usize> {
-    let own: Vec<usize> = (0..inputs.units()).filter(|&unit| shard.owns(unit)).collect();
-    let left: Vec<usize> = own.iter().copied().filter(|&unit| work.done(unit, settings.format).is_none()).collect();
-    let size = |units: &[usize]| units.iter().map(|&unit| inputs.unit_len(unit) as u64).sum::<u64>();
-    let progress = Progress::resumed("recordings", size(&own) - size(&left), size(&own));
-    left.iter()
-        .par_bridge()
-        .try_for_each(|&unit| Encoder { unit, work, settings, open: BTreeMap::new() }.run(inputs, &progress))?;
-    Ok(left.len())
+/// Does the queued units, a unit to a thread.
+pub fn all(queue: &Queue, work: &Work, settings: &Settings) -> Result<()> {
+    let progress = Progress::resumed("recordings", queue.done, queue.done + queue.left);
+    queue.units.iter().par_bridge().try_for_each(|queued| {
+        Encoder { unit: queued.unit, work, settings, open: BTreeMap::new() }.run(queue.items(queued)?, &progress)
+    })
 }
 
 struct Encoder<'a> {
@@ -43,10 +39,11 @@ struct OpenFile {
 }
 
 impl Encoder<'_> {
-    fn run(mut self, inputs: &Inputs, progress: &Progress) -> Result<()> {
+    fn run(mut self, items: Vec<Item>, progress: &Progress) -> Result<()> {
         atomic::remove_leftovers(&self.work.unit_dir(self.unit));
-        let mut record = self.work.new_record(Stamp::of(&inputs.files(self.unit))?);
-        for item in inputs.items(self.unit) {
+        let files: Vec<_> = items.iter().flat_map(Item::files).collect();
+        let mut record = self.work.new_record(Stamp::of(&files)?);
+        for item in items {
             let fault = |doubt| Fault { id: item.entry.id.clone(), path: item.entry.location.to_string(), doubt };
             let before: BTreeMap<Lane, usize> = self.open.iter().map(|(&lane, open)| (lane, open.rows.len())).collect();
             let verdict = self.write_item(&item)?;
@@ -86,7 +83,12 @@ impl Encoder<'_> {
     }
 
     fn write_row(&mut self, item: &Item, row: Utterance, piece: u32) -> Result<()> {
-        let lane = if piece < item.held_pieces { Lane::Held } else { Lane::Bulk };
+        let lane = match item.likely_part {
+            Part::Train | Part::Noise => Lane::Bulk,
+            Part::Aside if piece as usize >= self.settings.aside_per_speaker => Lane::Bulk,
+            Part::Spare => Lane::Spare,
+            _ => Lane::Held,
+        };
         let open = match self.open.entry(lane) {
             Entry::Occupied(open) => open.into_mut(),
             Entry::Vacant(slot) => {

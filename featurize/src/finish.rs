@@ -105,6 +105,8 @@ impl Finisher<'_> {
     /// Reads every row's key, and fails if a shard has not done its part.
     fn gather(&mut self) -> Result<(Faults, Vec<Stamp>)> {
         let mut faults = Faults { rejected: self.plan.rejected.clone(), mended: Vec::new() };
+        // Most recordings give one row, and growing by doubling would take up to three times the memory.
+        self.speech.keys.reserve_exact(self.plan.recordings);
         let (mut stamps, mut missing) = (Vec::new(), BTreeSet::new());
         for unit in 0..self.plan.units {
             let Some(record) = self.work.done(unit, self.settings.format) else {

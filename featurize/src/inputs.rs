@@ -4,22 +4,26 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use auricle_corpus::Span;
+use auricle_corpus::{Part, Span};
 use auricle_lists::{Entries, Entry, Listing, Options, SpeakerRule};
 use auricle_stage::fingerprint::Fingerprint;
 use auricle_stage::{Identity, usage};
+use serde::{Deserialize, Serialize};
 
 use crate::args::Args;
 use crate::judge::Doubt;
 use crate::labels::{LabelFiles, Labeller};
+use crate::queue::{EntryFields, NoisySide};
 use crate::settings::Settings;
 use crate::source::{self, Source};
 use crate::work::{self, Fault, Plan};
 
 /// One recording, or a pair.
+#[derive(Serialize, Deserialize)]
 pub struct Item {
+    #[serde(with = "EntryFields")]
     pub entry: Entry,
-    pub noisy: Option<Entry>,
+    pub noisy: Option<NoisySide>,
     pub is_noise: bool,
     /// For noise, its kind.
     pub speaker: String,
@@ -27,8 +31,16 @@ pub struct Item {
     pub recording: String,
     pub text: Option<String>,
     pub spans: Option<Vec<Span>>,
-    /// How many of its first pieces are likely to be held out.
-    pub held_pieces: u32,
+    /// The part that it is likely to end in. `Aside` holds only for the first few pieces.
+    pub likely_part: Part,
+}
+
+impl Item {
+    /// The files that it is read from.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let sides = [Some(&self.entry), self.noisy.as_ref().map(|noisy| &noisy.0)];
+        sides.into_iter().flatten().filter_map(source::file).map(Path::to_owned).collect()
+    }
 }
 
 /// Its units are those of the speech, then those of the noise.
@@ -120,26 +132,21 @@ impl<'a> Inputs<'a> {
         self.speech.units() + self.noise.units()
     }
 
-    /// The number of recordings in a unit.
-    pub fn unit_len(&self, unit: usize) -> usize {
-        let (source, unit) = self.locate(unit);
-        source.unit(unit).len()
-    }
-
     /// A unit's recordings, in id order.
     pub fn items(&self, unit: usize) -> impl Iterator<Item = Item> {
-        let (source, unit) = self.locate(unit);
-        source.unit(unit).map(move |(entry, held_pieces)| {
+        let in_noise = unit.checked_sub(self.speech.units());
+        let (source, unit) = in_noise.map_or((&self.speech, unit), |unit| (&self.noise, unit));
+        source.unit(unit).map(move |(entry, likely_part)| {
             let (speaker, recording) = source.groups(&entry);
             let labeller = (!source.is_noise).then_some(&self.labeller);
             Item {
-                noisy: self.noisy_side(&entry),
+                noisy: self.noisy.as_ref().and_then(|noisy| noisy.find(&entry.id)).map(NoisySide),
                 is_noise: source.is_noise,
                 speaker: speaker.into(),
                 recording: recording.into(),
                 text: labeller.and_then(|labeller| labeller.text(&entry)),
                 spans: labeller.and_then(|labeller| labeller.spans(&entry)),
-                held_pieces,
+                likely_part,
                 entry,
             }
         })
@@ -147,17 +154,7 @@ impl<'a> Inputs<'a> {
 
     /// The files that a unit reads.
     pub fn files(&self, unit: usize) -> Vec<PathBuf> {
-        let (source, unit) = self.locate(unit);
-        let sides = source.unit(unit).flat_map(|(entry, _)| [self.noisy_side(&entry), Some(entry)]).flatten();
-        sides.filter_map(|entry| source::file(&entry).map(Path::to_owned)).collect()
-    }
-
-    fn noisy_side(&self, entry: &Entry) -> Option<Entry> {
-        self.noisy.as_ref()?.find(&entry.id)
-    }
-
-    fn locate(&self, unit: usize) -> (&Source, usize) {
-        unit.checked_sub(self.speech.units()).map_or((&self.speech, unit), |unit| (&self.noise, unit))
+        self.items(unit).flat_map(|item| item.files()).collect()
     }
 
     pub fn plan(&self, identity: Identity, settings: &Settings, shards: usize) -> Plan {

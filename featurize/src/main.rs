@@ -16,6 +16,7 @@ mod mixtures;
 mod output;
 mod pair;
 mod pieces;
+mod queue;
 mod report;
 mod run;
 mod settings;

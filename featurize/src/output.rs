@@ -1,6 +1,6 @@
 //! A shard that is being written: it gains its feature columns here, and appears whole or not at all.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use auricle_corpus::shard::{Address, ShardWriter};
@@ -15,7 +15,7 @@ pub struct ShardFile {
     writer: ShardWriter,
     file: AtomicFile,
     front_ends: Vec<FrontEnd>,
-    shown: std::path::PathBuf,
+    shown: PathBuf,
 }
 
 impl ShardFile {
@@ -47,7 +47,9 @@ impl ShardFile {
 /// The writer knows only the temporary name, and its libraries bury the system's error.
 fn under_its_name(path: &Path, error: anyhow::Error) -> anyhow::Error {
     let system = error.chain().find_map(|cause| cause.downcast_ref::<std::io::Error>()?.raw_os_error());
-    match system {
+    // HDF5 gives it only within a long message.
+    let in_message = || format!("{error:#}").split_once("errno = ")?.1.split(',').next()?.parse().ok();
+    match system.or_else(in_message) {
         Some(code) => write_error(path, std::io::Error::from_raw_os_error(code)),
         None => anyhow::anyhow!("cannot write {}: {}", path.display(), error.root_cause()),
     }

@@ -65,7 +65,7 @@ fn check_length(samples: u64, settings: &Settings) -> Result<(), Doubt> {
 }
 
 fn on_noisy_side(item: &Item, doubt: Doubt) -> Doubt {
-    let place = item.noisy.as_ref().map(|noisy| noisy.location.to_string()).unwrap_or_default();
+    let place = item.noisy.as_ref().map(|noisy| noisy.0.location.to_string()).unwrap_or_default();
     Doubt { detail: format!("its noisy side, {place}: {}", doubt.detail), ..doubt }
 }
 
@@ -90,7 +90,7 @@ pub struct Pieces<'a> {
 impl<'a> Pieces<'a> {
     pub fn open(item: &'a Item, settings: &'a Settings) -> Result<Self, Doubt> {
         let clean = Side::open(&item.entry, settings)?;
-        let noisy = item.noisy.as_ref().map(|entry| Side::open(entry, settings)).transpose();
+        let noisy = item.noisy.as_ref().map(|noisy| Side::open(&noisy.0, settings)).transpose();
         let mut pieces = Self {
             item,
             settings,

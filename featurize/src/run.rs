@@ -1,10 +1,11 @@
 //! The three ways to run: everything, one shard, or the finish.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use auricle_corpus::Dataset;
 use auricle_stage::{Identity, Lock, Manifest, StageDir, atomic, set_aside, threads, usage, versioned};
 use rayon::prelude::*;
@@ -15,6 +16,7 @@ use crate::encode;
 use crate::finish::{AUDIO_INPUT, finish};
 use crate::inputs::Inputs;
 use crate::labels::LabelFiles;
+use crate::queue::Queue;
 use crate::settings::Settings;
 use crate::stamp::{self, Stamp};
 use crate::work::{self, Plan, Work};
@@ -23,7 +25,8 @@ const SHARD_LOCK_PREFIX: &str = ".shard-";
 
 pub fn run(args: &Args) -> Result<()> {
     let shard = args.shard.as_deref().map(|text| Shard::parse(text, |name| std::env::var(name).ok())).transpose()?;
-    rayon::ThreadPoolBuilder::new().num_threads(threads::count(args.threads)).build_global()?;
+    // As a worker, this thread reuses the memory that listing has freed; other threads have heaps of their own.
+    rayon::ThreadPoolBuilder::new().num_threads(threads::count(args.threads)).use_current_thread().build_global()?;
     let Some(speech) = args.speech_source() else { return finish_alone(args) };
     let settings = args.settings(&Settings::default())?;
     if let Some((flag, path)) = args.paths().find(|(_, path)| !path.exists()) {
@@ -44,31 +47,30 @@ pub fn run(args: &Args) -> Result<()> {
     let plan = inputs.plan(identity, &settings, shards);
     atomic::write_json(&Work::plan_path(out), &plan)?;
 
-    if let Some(shard) = shard {
-        drop((dir, gate));
-        let state = if encode::shard(&inputs, shard, &work, &settings)? == 0 { "up to date" } else { "done" };
-        println!("shard {shard} of {} is {state}; run featurize --finish after all shards", out.display());
-        return Ok(());
-    }
-    if !args.finish {
-        encode::shard(&inputs, Shard::WHOLE, &work, &settings)?;
-    }
+    // Other shards may go ahead now. A whole run keeps the directory to itself.
+    let _dir = shard.is_none().then_some(dir);
+    drop(gate);
+
+    let own = (0..inputs.units()).filter(|&unit| !args.finish && shard.is_none_or(|shard| shard.owns(unit)));
+    let queue = Queue::new(out, &inputs, own, |unit| work.done(unit, settings.format).is_some())?;
     drop(inputs);
     drop(labels);
-    finish(out, &plan, &work, &settings)
+    encode::all(&queue, &work, &settings)?;
+    let Some(shard) = shard else { return finish(out, &plan, &work, &settings) };
+    let state = if queue.units.is_empty() { "up to date" } else { "done" };
+    println!("shard {shard} of {} is {state}; run featurize --finish after all shards", out.display());
+    Ok(())
 }
 
 /// `--finish` with no inputs: the shards have left all that it needs.
 fn finish_alone(args: &Args) -> Result<()> {
     let (out, plan_path) = (args.out.as_path(), Work::plan_path(&args.out));
-    if !plan_path.exists() {
-        if !out.join(Manifest::FILE).exists() {
-            anyhow::bail!("no shard has written to {}. Run featurize with --shard I/N first.", out.display());
-        }
+    if out.join(Manifest::FILE).exists() {
         Dataset::open(out)?;
         println!("{} is up to date", out.display());
         return Ok(());
     }
+    ensure!(plan_path.exists(), "no shard has written to {}. Run featurize with --shard I/N first.", out.display());
     let plan: Plan = versioned::read_json(&plan_path, work::VERSION)?;
     let settings = args.settings(&plan.settings)?;
     // With no inputs there is nothing to start again from, so other settings are refused even under --restart.
@@ -77,7 +79,7 @@ fn finish_alone(args: &Args) -> Result<()> {
     finish(out, &plan, &Work::new(out, &plan.identity)?, &settings)
 }
 
-fn identity(settings: &Settings, inputs: std::collections::BTreeMap<String, String>) -> Result<Identity> {
+fn identity(settings: &Settings, inputs: BTreeMap<String, String>) -> Result<Identity> {
     let mut identity = Identity { inputs, ..Identity::new(Dataset::STAGE, settings)? };
     // It changes no row. Left out, it can be raised after a failure without decoding everything again.
     identity.settings.as_object_mut().and_then(|keys| keys.remove("max_rejected_share"));

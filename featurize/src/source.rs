@@ -24,18 +24,18 @@ const LONG_FILE_BYTES: u64 = 4 << 20;
 pub struct Source {
     pub is_noise: bool,
     entries: Entries,
-    /// The entries that are used, each with how many of its first pieces are likely to be held out.
-    used: Vec<(u32, u32)>,
+    /// The entries that are used, each with the part that it is likely to end in.
+    used: Vec<(u32, Part)>,
     /// Ranges of `used`: neighbours that one thread encodes into the same files. They depend on the corpus alone.
     units: Vec<Range<usize>>,
 }
 
 impl Source {
     pub fn new(entries: Entries, is_noise: bool, keep: impl Fn(&str) -> bool, settings: &Settings) -> Self {
-        let used = entries.ids().zip(0..).filter(|(id, _)| keep(id)).map(|(_, index)| (index, 0)).collect();
+        let used = entries.ids().zip(0..).filter(|(id, _)| keep(id)).map(|(_, index)| (index, Part::Train)).collect();
         let mut source = Self { is_noise, entries, used, units: Vec::new() };
         source.cut();
-        source.guess_held(settings);
+        source.guess_parts(settings);
         source
     }
 
@@ -47,8 +47,8 @@ impl Source {
         self.units.len()
     }
 
-    /// A unit's entries in id order, each with how many of its first pieces are likely to be held out.
-    pub fn unit(&self, unit: usize) -> impl ExactSizeIterator<Item = (Entry, u32)> {
+    /// A unit's entries in id order, each with the part that it is likely to end in.
+    pub fn unit(&self, unit: usize) -> impl Iterator<Item = (Entry, Part)> {
         self.units[unit].clone().map(|row| (self.entry(row), self.used[row].1))
     }
 
@@ -80,26 +80,20 @@ impl Source {
     }
 
     /// Splits the listing as if every recording gave one row. `--finish` splits the real rows, mostly alike.
-    fn guess_held(&mut self, settings: &Settings) {
+    fn guess_parts(&mut self, settings: &Settings) {
         let key = |entry: Entry| {
             let (speaker, recording) = self.groups(&entry);
             Key::new(settings.seed, &entry.id, speaker, recording, 0)
         };
         let keys: Vec<Key> = (0..self.used.len()).map(|row| key(self.entry(row))).collect();
         let parts = if self.is_noise { split::noise(&keys, settings).0 } else { split::speech(&keys, settings).0 };
-        let aside = u32::try_from(settings.aside_per_speaker).unwrap_or(u32::MAX);
-        for ((_, held), part) in self.used.iter_mut().zip(parts) {
-            *held = match part {
-                Part::Train | Part::Noise => 0,
-                Part::Aside => aside,
-                _ => u32::MAX,
-            };
-        }
+        self.used.iter_mut().zip(parts).for_each(|((_, likely), part)| *likely = part);
         // A speaker with a few long recordings keeps aside the first pieces of one.
         for rows in split::runs(&keys, &split::sorted_by(&keys, |key| *key), |key| key.speaker) {
-            let first = rows.iter().map(|&row| row as usize).find(|&row| self.used[row].1 != u32::MAX);
-            if let Some(first) = first.filter(|&row| !self.is_noise && own_bytes(&self.entry(row)) > LONG_FILE_BYTES) {
-                self.used[first].1 = aside;
+            let first =
+                rows.iter().map(|&row| row as usize).find(|&row| matches!(self.used[row].1, Part::Train | Part::Aside));
+            if let Some(first) = first.filter(|&row| own_bytes(&self.entry(row)) > LONG_FILE_BYTES) {
+                self.used[first].1 = Part::Aside;
             }
         }
     }

@@ -72,6 +72,8 @@ pub enum Lane {
     Bulk,
     /// Held out, and so to be mixed or regrouped.
     Held,
+    /// Held out beyond the caps, in a file that will become a shard as it is.
+    Spare,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -109,7 +111,7 @@ impl Work {
     }
 
     pub fn file(&self, unit: usize, lane: Lane, format: Format) -> PathBuf {
-        self.unit_dir(unit).join(if lane == Lane::Bulk { "bulk" } else { "held" }).with_extension(format.extension())
+        self.unit_dir(unit).join(format!("{lane:?}.{}", format.extension()).to_lowercase())
     }
 
     pub fn new_record(&self, stamp: Stamp) -> Record {
@@ -134,18 +136,13 @@ impl Work {
     }
 
     pub fn remove(&self) -> Result<()> {
-        remove_folder(&self.dir)
+        if self.dir.exists() {
+            fs::remove_dir_all(&self.dir).with_context(|| format!("cannot remove {}", self.dir.display()))?;
+        }
+        Ok(())
     }
 
     fn record_path(&self, unit: usize) -> PathBuf {
         self.unit_dir(unit).join("record.json")
-    }
-}
-
-fn remove_folder(dir: &Path) -> Result<()> {
-    if dir.exists() {
-        fs::remove_dir_all(dir).with_context(|| format!("cannot remove {}", dir.display()))
-    } else {
-        Ok(())
     }
 }

@@ -76,7 +76,7 @@ impl Table {
         let Row { id, length_samples, shard, address, .. } = &self.rows[row];
         let group = self.groups.get_or_load((*shard, address.group), || {
             let rows = self.reader(*shard)?.read_group(address.group)?;
-            let bytes = rows.iter().map(Utterance::audio_bytes).sum();
+            let bytes = rows.iter().map(Utterance::held_bytes).sum();
             anyhow::Ok((rows.into_iter().map(Arc::new).collect(), bytes))
         })?;
         let found = group.get(address.row as usize);

@@ -69,9 +69,9 @@ impl Utterance {
         self.spans.iter().flatten().filter(move |span| span.kind == kind)
     }
 
-    /// The memory that the audio takes.
-    pub(crate) fn audio_bytes(&self) -> usize {
-        size_of::<f32>() * (self.samples.len() + self.noisy.as_ref().map_or(0, Vec::len))
+    /// Roughly the memory that the row takes.
+    pub(crate) fn held_bytes(&self) -> usize {
+        size_of::<Self>() + size_of::<f32>() * (self.samples.len() + self.noisy.as_ref().map_or(0, Vec::len))
     }
 
     /// The audio as little-endian bytes: `samples`, then `noisy`.

@@ -4,7 +4,9 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::process::{Command, Stdio};
 
-use crate::project::{Project, sound};
+use auricle_corpus::Part;
+
+use crate::project::{Project, rows, sound};
 
 const INPUTS: &str = "--speech speech --noise noise";
 
@@ -94,6 +96,22 @@ fn a_stopped_or_killed_run_resumes_to_the_same_bytes_and_keeps_a_second_writer_o
         assert!(!project.path(signal).join("manifest.json").exists());
         project.exits(0, &command);
         assert_eq!(project.files(signal), project.files("whole"));
+    }
+}
+
+#[test]
+fn a_failed_write_is_named_and_leaves_a_run_that_resumes() {
+    let project = Project::new();
+    project.audio("speech/a", &sound("a", 100_000));
+    for format in ["parquet", "tfrecord", "hdf5"] {
+        let arguments = format!("--speech speech --format {format}");
+        let script = format!("ulimit -f 100; exec \"$0\" {arguments} --out {format}");
+        let mut limited = Command::new("sh");
+        limited.args(["-c", &script, env!("CARGO_BIN_EXE_featurize")]).current_dir(project.path(""));
+        let output = limited.output().unwrap();
+        let error = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && error.contains("file too large. What was saved"), "{error}");
+        assert!(rows(&project.dataset(format, &arguments), &[Part::Train])[0].samples == sound("a", 100_000));
     }
 }
 

@@ -114,6 +114,15 @@ fn pairs_are_lined_up_or_rejected() {
 }
 
 #[test]
+fn a_file_name_need_not_be_utf8() {
+    use std::os::unix::ffi::OsStrExt;
+    let project = Project::with_corpus(1, 1);
+    let latin1 = project.path("speech").join(std::ffi::OsStr::from_bytes(b"caf\xe9.wav"));
+    std::fs::rename(project.path("speech/s0/0.wav"), latin1).unwrap();
+    assert!(rows(&project.dataset("data", "--speech speech"), &[Part::Train])[0].samples == sound("s0/0", 1600));
+}
+
+#[test]
 fn ids_stay_text_and_write_nothing_outside() {
     let project = Project::with_corpus(1, 1);
     let ids = ["../../escape", "/absolute", "<b>$x 'y' \"z\"", "=1+1"];

@@ -10,7 +10,7 @@ use super::{Address, HEADER_KEY, Header, Sink, Source, texts};
 use crate::{FeatureSpec, Features, Utterance};
 
 /// The values in a chunk. A chunk is read whole, to check its Fletcher-32 sum.
-const CHUNK_VALUES: usize = 1 << 15;
+const CHUNK_VALUES: usize = 1 << 13;
 
 /// An array of floats that grows by rows: a vector, or a matrix of `frames × width`.
 struct Ragged {
@@ -87,13 +87,15 @@ impl Sink for Writer {
 
     fn close(self: Box<Self>) -> Result<()> {
         let Self { file, arrays, texts, snr_db, checksums } = *self;
-        for array in arrays {
+        for array in &arrays {
             write_column(&file, &offsets_name(array.name), &array.offsets)?;
         }
         texts.iter().try_for_each(|(name, column)| write_column(&file, name, column))?;
         write_column(&file, "snr_db", &snr_db)?;
         write_column(&file, "crc32c", &checksums)?;
+        // Dropping a dataset also writes its last chunks, but hides any failure.
         file.flush()?;
+        drop(arrays);
         Ok(file.close()?)
     }
 }
@@ -146,7 +148,8 @@ impl Reader {
     fn offset_of(&self, row: u64) -> Option<u64> {
         let file = File::open(&self.path).ok()?;
         let start = cell::<u64>(&file, &offsets_name("samples"), row).ok()?;
-        Some(file.dataset("samples").ok()?.chunk_info(start as usize / CHUNK_VALUES)?.addr)
+        let samples = file.dataset("samples").ok()?;
+        Some(samples.chunk_info((start as usize).checked_div(*samples.chunk()?.first()?)?)?.addr)
     }
 }
 
