@@ -98,7 +98,7 @@ def main() -> None:
         print(f"{name}: {wall_s:.1f} s, and {cpu_s:.1f} s of CPU time, on {arguments.cores} cores")
         costs.append((wall_s, cpu_s))
         results.append(scores | side(arguments.corpus / "clean", systems, ["pesq_nb"], arguments.cores))
-    speed_up, cpu_speed_up = np.divide(*costs)
+    speed_up, cpu_speed_up = np.divide(costs[0], costs[1])
     print(f"Auricle is {speed_up:.2f} times as fast; by CPU time, {cpu_speed_up:.2f} times")
 
     python, auricle = results

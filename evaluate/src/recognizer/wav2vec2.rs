@@ -5,7 +5,7 @@
 use anyhow::{Context, Result, ensure};
 use auricle_nets::tensor_file::Tensors;
 use serde::Deserialize;
-use tch::{Kind, Tensor};
+use tch::Tensor;
 
 const POSITIONS: &str = "encoder.pos_conv_embed.conv";
 
@@ -83,8 +83,8 @@ impl Wav2Vec2 {
         });
         let mut network = Self { config, weights: weights.collect() };
         let (gain, direction) = (network.get(POSITIONS, "weight_g")?, network.get(POSITIONS, "weight_v")?);
-        let norm = direction.square().sum_dim_intlist(&[0i64, 1][..], true, Kind::Float).sqrt();
-        let weight = direction * gain / norm;
+        ensure!(direction.dim() == 3 && gain.size() == [1, 1, direction.size()[2]], "{POSITIONS} has the wrong shape");
+        let weight = Tensor::f_internal_weight_norm(direction, gain, 2)?;
         network.weights.insert(format!("{POSITIONS}.weight"), weight);
         Ok(network)
     }

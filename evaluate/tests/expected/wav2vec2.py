@@ -1,4 +1,4 @@
-"""Writes what `transformers` makes of some audio: expected.safetensors (samples and logits) and expected.json (texts).
+"""Writes what `transformers` makes of some audio: expected.safetensors (input and logits) and expected.json (texts).
 
 With no arguments it first makes a tiny seeded wav2vec2 model, and puts everything in wav2vec2/ beside this script.
 Needs torch, transformers, safetensors and soundfile.
@@ -50,11 +50,14 @@ def write_expected(model_folder: Path, signals: list[NDArray[np.float32]], out: 
     model = transformers.Wav2Vec2ForCTC.from_pretrained(model_folder).eval()
     extractor = transformers.Wav2Vec2FeatureExtractor.from_pretrained(model_folder)
     tokenizer = transformers.Wav2Vec2CTCTokenizer(model_folder / "vocab.json")
-    tensors, texts = {}, []
+    tensors: dict[str, torch.Tensor] = {}
+    texts = []
     for case, samples in enumerate(signals):
+        normalised = extractor(samples, sampling_rate=RATE, return_tensors="pt").input_values
         with torch.no_grad():
-            logits = model(extractor(samples, sampling_rate=RATE, return_tensors="pt").input_values).logits[0]
-        tensors |= {f"samples.{case}": torch.from_numpy(samples), f"logits.{case}": logits}
+            logits = model(normalised).logits[0]
+        named = {"samples": torch.from_numpy(samples), "input": normalised[0], "logits": logits}
+        tensors |= {f"{name}.{case}": tensor for name, tensor in named.items()}
         texts.append(" ".join(tokenizer.decode(logits.argmax(-1)).split()))
     save_file(tensors, out / "expected.safetensors")
     (out / "expected.json").write_text(json.dumps(texts) + "\n")
