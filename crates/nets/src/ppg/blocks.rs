@@ -1,0 +1,53 @@
+//! Gated convolution blocks: the Conformer's convolution module alone. Nearly all their work is in matrix products,
+//! and a frame depends only on its neighbourhood, which keeps CTC's labels where the sounds are.
+
+use tch::Tensor;
+
+use super::EncoderConfig;
+use super::sequence::{Conv, Lengths, Norm};
+use crate::Scope;
+use crate::layers::Dense;
+
+struct Block {
+    before: Norm,
+    widen: Dense,
+    depthwise: Conv,
+    after: Norm,
+    output: Dense,
+}
+
+pub struct Blocks {
+    input: Dense,
+    blocks: Vec<Block>,
+    norm: Norm,
+}
+
+impl Blocks {
+    pub fn new(mut scope: Scope, config: &EncoderConfig, inputs: i64) -> Self {
+        let width = i64::from(config.width);
+        let blocks = (0..config.layers).map(|index| {
+            let mut scope = scope.scope(index);
+            Block {
+                before: Norm::new(scope.scope("before"), width),
+                widen: Dense::new(scope.scope("widen"), width, 2 * width),
+                depthwise: Conv::depthwise(scope.scope("depthwise"), width, config.kernel.into()),
+                after: Norm::new(scope.scope("after"), width),
+                output: Dense::new(scope.scope("output"), width, width),
+            }
+        });
+        Self {
+            blocks: blocks.collect(),
+            input: Dense::new(scope.scope("input"), inputs, width),
+            norm: Norm::new(scope.scope("norm"), width),
+        }
+    }
+
+    pub fn forward(&self, x: &Tensor, lengths: &Lengths, dropout: f64) -> Tensor {
+        let x = self.blocks.iter().fold(self.input.forward(x), |x, block| {
+            let gated = block.widen.forward(&block.before.by_frame(&x)).glu(-1);
+            let mixed = block.after.by_frame(&block.depthwise.sequence(&gated, lengths)).silu();
+            x + block.output.forward(&mixed.dropout(dropout, true))
+        });
+        self.norm.by_frame(&x)
+    }
+}

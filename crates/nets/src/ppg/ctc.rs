@@ -1,0 +1,28 @@
+//! The CTC loss, with wildcards for unknown words.
+
+use auricle_phones::{BLANK, Token, WILDCARD_COST};
+use tch::{Kind, Reduction, Tensor};
+
+/// Transcripts as `[batch, longest]` labels and their `[batch]` lengths. The wildcard's label is `classes`.
+pub fn ctc_targets(transcripts: &[&[Token]], classes: usize) -> (Tensor, Tensor) {
+    let width = transcripts.iter().map(|tokens| tokens.len()).fold(1, usize::max);
+    let mut labels = vec![BLANK as i64; transcripts.len() * width];
+    for (row, tokens) in labels.chunks_mut(width).zip(transcripts) {
+        row.iter_mut().zip(*tokens).for_each(|(label, token)| *label = token.label().unwrap_or(classes) as i64);
+    }
+    let lengths: Vec<_> = transcripts.iter().map(|tokens| tokens.len() as i64).collect();
+    (Tensor::from_slice(&labels).view([-1, width as i64]), Tensor::from_slice(&lengths))
+}
+
+/// Each utterance's negative log-likelihood, from `[batch, time, classes]` logits and [`ctc_targets`].
+///
+/// A wildcard scores as each frame's best label and passes no gradient, so an unknown word's frames teach nothing.
+/// An utterance that is too short for its labels gives infinity: leave it out beforehand.
+pub fn ctc_loss(logits: &Tensor, frames: &Tensor, labels: &Tensor, label_counts: &Tensor) -> Tensor {
+    let log_probs = logits.transpose(0, 1).log_softmax(-1, Kind::Float);
+    // libtorch's gradient adds each label's probability, which the softmax's own gradient takes out again. That
+    // still holds with a constant column beside the normalised ones.
+    let wildcard = log_probs.detach().amax([-1].as_slice(), true) - f64::from(WILDCARD_COST);
+    let scores = Tensor::cat(&[log_probs, wildcard], -1);
+    Tensor::ctc_loss_tensor(&scores, labels, frames, label_counts, BLANK as i64, Reduction::None, false)
+}

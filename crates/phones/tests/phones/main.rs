@@ -1,0 +1,10 @@
+//! Lexicons and spelling, and the searches against brute force.
+
+mod search;
+mod text;
+
+use proptest::test_runner::{Config, RngSeed};
+
+fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,94 @@
+//! `train-ppg recognizer`: CTC training.
+
+pub mod augment;
+mod examples;
+pub mod settings;
+pub mod transcripts;
+mod validation;
+
+use anyhow::{Result, ensure};
+use auricle_corpus::{Dataset, Part};
+use auricle_nets::loss::Loss;
+use auricle_nets::ppg::{LEXICON_FILE, Lengths, Recognizer, ctc_loss};
+use auricle_nets::{Description, Weights};
+use auricle_phones::Speller;
+use auricle_stage::fingerprint;
+use auricle_trainer::{Batch, Family, Job, Losses, OptimizerSpec, Session, TrainArgs, Validation, device};
+use tch::Kind;
+
+use self::examples::Utterances;
+use self::settings::RecognizerSettings;
+use self::transcripts::Transcripts;
+use self::validation::ValidationSet;
+
+pub fn train(args: &TrainArgs) -> Result<()> {
+    if args.check_device {
+        return device::check(args.device);
+    }
+    let settings = args.settings("recognizer", &RecognizerSettings::default())?;
+    let session = Session::start(args)?;
+    let (dataset, speller) = (Dataset::open(session.data())?, settings.text.speller()?);
+    let (table, dir) = (dataset.table(Part::Train), dataset.dir().display());
+    let texts = transcripts::texts(table)?;
+    ensure!(texts.iter().any(Option::is_some), "{dir} has no transcripts to train on. Run featurize with --text.");
+    let config = settings.describe(dataset.sample_rate(), transcripts::alphabet(&speller, &texts));
+    let found = Transcripts::new(table, &texts, &speller, settings.text.unknown_words, &config);
+    drop(texts);
+    eprintln!("{}\ntraining on {found}", found.coverage);
+    ensure!(
+        !found.rows.is_empty(),
+        "{dir} has no utterance left to train on. For another language, pass --set text.lexicon=FILE or \
+         --set text.units=characters; for fast speech, lower front.stride."
+    );
+
+    let valid = ValidationSet::read(&dataset, &speller, &config, settings.valid_utterances, &found.rows)?;
+    let utterances = Utterances::new(table, found.rows, &config, &settings);
+    let mut weights = Weights::trainable(session.device(), settings.train.seed);
+    let recognizer = Recognizer::new(config, &mut weights);
+    let lexicon = if let Speller::Phones(lexicon) = speller { Some(lexicon.to_text()) } else { None };
+    let mut job = Job::new("train-ppg recognizer", "recognizer", &settings, &settings.train)?.ignoring("text.lexicon");
+    job = job.input("data", dataset.fingerprint());
+    if let Some(lexicon) = &lexicon {
+        job = job.input("lexicon", fingerprint::of_bytes(lexicon.as_bytes()));
+    }
+    session.train(job, &Ctc { settings: &settings, recognizer, weights, lexicon, valid }, &utterances)
+}
+
+struct Ctc<'a> {
+    settings: &'a RecognizerSettings,
+    recognizer: Recognizer,
+    weights: Weights,
+    lexicon: Option<String>,
+    valid: ValidationSet,
+}
+
+impl Family for Ctc<'_> {
+    fn weights(&self) -> &Weights {
+        &self.weights
+    }
+
+    fn description(&self) -> Result<Description> {
+        Description::new(Recognizer::FAMILY, self.recognizer.config())
+    }
+
+    fn files(&self) -> Result<Vec<(String, Vec<u8>)>> {
+        Ok(self.lexicon.iter().map(|text| (LEXICON_FILE.into(), text.clone().into_bytes())).collect())
+    }
+
+    fn optimizers(&self) -> Vec<OptimizerSpec> {
+        vec![OptimizerSpec { name: "ctc", scope: Recognizer::FAMILY, settings: self.settings.optimizer.clone() }]
+    }
+
+    fn losses(&self, _step: u64, batch: &Batch) -> Result<Losses> {
+        let (features, counts) = (&batch["features"], &batch["label_counts"]);
+        let lengths = Lengths::new(&batch["frames"], features.size()[1]);
+        let masked = self.recognizer.normalise(features, &lengths) * &batch["kept_bands"] * &batch["kept_frames"];
+        let (logits, lengths) = self.recognizer.classify(&masked, &lengths, self.settings.dropout);
+        let sum = ctc_loss(&logits, &lengths.frames, &batch["labels"], counts).sum(Kind::Float);
+        Ok(Losses { objective: ("loss", Loss { sum, count: counts.sum(Kind::Float) }), logged: Vec::new() })
+    }
+
+    fn validate(&self, with_metric: bool) -> Result<Validation> {
+        self.valid.score(&self.recognizer, with_metric)
+    }
+}

@@ -1,0 +1,115 @@
+//! `train-ppg synthesizer`: learns one voice from a frozen recogniser's posteriorgrams.
+
+mod examples;
+mod family;
+mod settings;
+mod voice;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use auricle_corpus::{Dataset, Part};
+use auricle_nets::ppg::{Prosody, RECOGNIZER_DIR, Recognizer, Synthesizer};
+use auricle_nets::{DESCRIPTION_FILE, WEIGHTS_FILE, Weights};
+use auricle_phones::Speller;
+use auricle_stage::fingerprint::Fingerprint;
+use auricle_stage::{signals, usage};
+use auricle_trainer::{Job, Session, TrainArgs, device};
+
+use self::examples::{Preparer, Utterances};
+use self::family::Synthesis;
+use self::settings::SynthesizerSettings;
+use self::voice::Voice;
+use crate::frames::spread;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    train: TrainArgs,
+    /// The directory of a trained recogniser, which stays as it is
+    #[arg(long, value_name = "DIR", required_unless_present = "check_device")]
+    recognizer: Option<PathBuf>,
+    /// Whose voice to learn [default: the transcribed speaker with the most speech]
+    #[arg(long, value_name = "NAME")]
+    speaker: Option<String>,
+}
+
+pub fn train(args: &Args) -> Result<()> {
+    let (Some(dir), false) = (&args.recognizer, args.train.check_device) else {
+        return device::check(args.train.device);
+    };
+    let mut settings = args.train.settings("synthesizer", &SynthesizerSettings::default())?;
+    if args
+        .train
+        .out
+        .as_ref()
+        .and_then(|out| out.canonicalize().ok())
+        .is_some_and(|out| dir.canonicalize().is_ok_and(|dir| dir == out))
+    {
+        return Err(usage("--out is the recogniser's directory; give the synthesiser one of its own"));
+    }
+    let session = Session::start(&args.train)?;
+    let (dataset, recognizer) = (Dataset::open(session.data())?, Recognizer::load(dir, session.device())?);
+    let (table, features) = (dataset.table(Part::Train), recognizer.config().features);
+    let (rate, theirs) = (dataset.sample_rate(), recognizer.sample_rate());
+    ensure!(
+        rate == theirs,
+        "{} is at {rate} Hz, and the recogniser in {} at {theirs} Hz. Run featurize with sample_rate = {theirs}.",
+        dataset.dir().display(),
+        dir.display()
+    );
+    let (speller, recognizer_files) = (recognizer.speller(dir)?, copies(dir)?);
+    let fingerprint = fingerprint(&recognizer_files, &speller);
+
+    let voice = Voice::choose(&dataset, args.speaker.as_deref().or(settings.speaker.as_deref()))?;
+    settings.speaker = Some(voice.speaker.clone());
+    let pitch_hz = settings.input.prosody.then(|| voice.median_pitch_hz(table, &Prosody::new(features))).transpose()?;
+    let mut weights = Weights::trainable(session.device(), settings.train.seed);
+    let config = settings.describe(&voice.speaker, pitch_hz, &features.mel);
+    let synthesizer = Synthesizer::new(config, recognizer, &mut weights);
+    let preparer = Preparer::new(&synthesizer, speller);
+    let valid = spread(&voice.aside, settings.valid_utterances).map(|&row| dataset.table(Part::Aside).read(row));
+    let valid = valid.collect::<Result<Vec<_>>>()?;
+
+    let (mut transcribed, utterances) = (0, voice.train.len());
+    for &row in &voice.train {
+        signals::check()?;
+        transcribed += usize::from(!preparer.tokens(&*table.read(row)?).is_empty());
+    }
+    eprintln!(
+        "learning the voice of {} from {utterances} utterances ({:.1} minutes); {transcribed} have a transcript for \
+         the loop loss\nvalidating on {} utterances that the speaker kept aside",
+        voice.speaker,
+        voice.minutes,
+        valid.len()
+    );
+    if transcribed == 0 {
+        settings.loop_weight = 0.0;
+    }
+
+    let job = Job::new("train-ppg synthesizer", "synthesizer", &settings, &settings.train)?;
+    let job = job.input("data", dataset.fingerprint()).input("recognizer", fingerprint);
+    let family = Synthesis { settings: &settings, synthesizer, weights, preparer: &preparer, recognizer_files, valid };
+    session.train(job, &family, &Utterances::new(table, &voice.train, &preparer, &settings))
+}
+
+/// What the synthesiser's directory keeps of the recogniser in `dir`.
+fn copies(dir: &Path) -> Result<Vec<(String, Vec<u8>)>> {
+    let copy = |name| {
+        let path = dir.join(name);
+        let bytes = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        Ok((format!("{RECOGNIZER_DIR}/{name}"), bytes))
+    };
+    [DESCRIPTION_FILE, WEIGHTS_FILE].into_iter().map(copy).collect()
+}
+
+fn fingerprint(files: &[(String, Vec<u8>)], speller: &Speller) -> String {
+    let mut all = Fingerprint::default();
+    for (_, bytes) in files {
+        all.add(bytes);
+    }
+    if let Speller::Phones(lexicon) = speller {
+        all.add(lexicon.to_text());
+    }
+    all.finish()
+}
