@@ -53,11 +53,30 @@ resolve_inputs() {
   [[ ! $NOISE -ef $demo/noise ]] || : "${RECIPE=$ROOT/recipes/demo.toml}"
 }
 
+# Whether the speech brings its own transcripts. Plans are made before the build, so this goes by the look of the
+# source, and featurize does the real reading.
+speech_has_text() {
+  local source=${SPEECH:-$CLEAN} file
+  if [[ -d $source ]]; then
+    [[ ! -f $source/text ]] || return 0
+    while IFS= read -rd '' file; do
+      [[ ${file,,} != *.trans.txt ]] || return 0
+      set -- "${file%.*}".*
+      (($# < 2)) || return 0
+    done < <(find -L "$source" -iname '*.txt' ! -name '.*' -print0 2>/dev/null)
+    return 1
+  fi
+  # A header, or the first records of JSON. Dropping zero bytes lets UTF-16 match too.
+  grep -Eqai '(^|[",;|[:space:]])(text|transcript|transcription|sentence|wrd|words)([",;|[:space:]]|$)' \
+    < <(gzip -cdf -- "$source" 2>/dev/null | head -n 20 | head -c 65536 | tr -d '\0')
+}
+
 # obstacle STAGE: prints why it cannot run, if it cannot.
 obstacle() {
   local choices name stage
   for choices in ${needs[$1]//,/ }; do
     for name in ${choices//|/ }; do [[ -z ${!name:-} ]] || continue 2; done
+    [[ $choices != TEXT ]] || ! speech_has_text || continue
     echo "it needs ${choices//|/ or }"
     return
   done

@@ -87,6 +87,23 @@ def test_a_family_without_its_labels_is_skipped_and_reported(calls):
     assert values(ran["report"], "--skipped") == ["ppg: it needs TEXT", "mimic: it needs the aligner stage"]
 
 
+@pytest.mark.parametrize(
+    ("files", "source", "transcribed"),
+    [
+        ({"s/19/19-1.trans.txt": ""}, "s", True),
+        ({"s/a b.wav": "", "s/a b.txt": ""}, "s", True),
+        ({"s/a.wav": "", "s/README.txt": ""}, "s", False),
+        ({"s.tsv": "path\tsentence\r\n"}, "s.tsv", True),
+        ({"s.jsonl": '{"audio_filepath": "context/a.wav"}'}, "s.jsonl", False),
+    ],
+)
+def test_transcripts_that_come_with_the_speech_count(calls, checkout, files, source, transcribed):
+    for name, content in files.items():
+        (checkout / name).parent.mkdir(parents=True, exist_ok=True)
+        (checkout / name).write_text(content)
+    assert ("aligner" in calls("all", SPEECH=source, NOISE="scripts")) == transcribed
+
+
 def test_a_chosen_family_brings_what_it_starts_from(calls):
     assert list(calls("all", STAGES="ppg")) == ["data", "aligner", "report"]
     assert set(calls("all", STAGES="mimic")) == {"data", "gan", "aligner", "critic", "report"}

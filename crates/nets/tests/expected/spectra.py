@@ -61,7 +61,8 @@ def seeded(like: Tensor) -> Tensor:
 def vggish(samples: Tensor) -> dict[str, Tensor]:
     frames = samples.double().unfold(0, 400, 160) * torch.hann_window(400, dtype=torch.float64)
     bin_mels = torch.from_numpy(librosa.hz_to_mel(np.linspace(0, 8000, 257), htk=True))[:, None]
-    edges = torch.from_numpy(np.linspace(*librosa.hz_to_mel(np.array([125.0, 7500.0]), htk=True), 66))
+    low, high = librosa.hz_to_mel(np.array([125.0, 7500.0]), htk=True)
+    edges = torch.from_numpy(np.linspace(low, high, 66))
     bank = (1 - (bin_mels - edges[1:-1]).abs() / (edges[1] - edges[0])).clamp(min=0)
     log_mel = (torch.fft.rfft(frames, 512).abs() @ bank + 0.01).log().float()
 
