@@ -46,7 +46,7 @@ pub struct Regression {
 impl Gan {
     pub fn new(settings: &GanSettings, examples: &dyn Examples, valid: ValidationSet, device: Device) -> Result<Self> {
         let mut weights = Weights::trainable(device, settings.train.seed);
-        let generator = Denoiser::new(settings.network.describe(valid.sample_rate), &mut weights);
+        let generator = Denoiser::new(settings.network.describe(valid.sample_rate)?, &mut weights);
         let discriminator = (settings.phases.gan_steps > 0).then(|| {
             Discriminator::new(
                 settings.discriminator.trunk,

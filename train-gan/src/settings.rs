@@ -13,6 +13,9 @@ use auricle_stage::{cache, usage};
 use auricle_trainer::{OptimizerSettings, TrainSettings};
 use serde::{Deserialize, Serialize};
 
+/// How far back a mask network's running mean of each level reaches.
+const CONTRAST_MS: f32 = 1000.0;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GanSettings {
     #[serde(flatten)]
@@ -35,8 +38,9 @@ pub struct Network {
     pub mapping: Mapping,
     pub width: u32,
     pub lstm_layers: usize,
-    /// Whether a dense layer comes first, and each LSTM is a normalised residual branch.
-    pub residual: bool,
+    /// A mask's resolution, and how many bands share those points.
+    pub points: u32,
+    pub bands: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,9 +89,10 @@ impl Default for GanSettings {
                 hop_ms: 16.0,
                 window: Window::SqrtHann,
                 mapping: Mapping::Mask,
-                width: 256,
+                width: 64,
                 lstm_layers: 2,
-                residual: true,
+                points: 128,
+                bands: 8,
             },
             loss: LossWeights { compression: 0.3, complex: 0.3, magnitude: 0.7, waveform: 0.0, snr: 0.001 },
             phases: Phases { regression_steps: 450, gan_steps: 50, adversarial_weight: 0.02, regression_weight: 1.0 },
@@ -113,6 +118,8 @@ impl Settings for GanSettings {
             checks.range("hop_ms", network.hop_ms, 1.0..=network.window_ms / 2.0);
             checks.range("width", network.width, 1..=8192);
             checks.range("lstm_layers", network.lstm_layers, 1..=16);
+            checks.range("points", network.points, 8..);
+            checks.require("bands", network.points.is_multiple_of(network.bands), "must divide points");
         });
         checks.table("loss", |checks| {
             checks.range("compression", loss.compression, 0.05..=1.0);
@@ -144,7 +151,7 @@ impl Settings for GanSettings {
 
 impl Network {
     /// The generator's description.
-    pub fn describe(&self, sample_rate: u32) -> DenoiserConfig {
+    pub fn describe(&self, sample_rate: u32) -> Result<DenoiserConfig> {
         let samples = |ms: f32| (ms * sample_rate as f32 / 1000.0).round() as usize;
         let (window_samples, hop_samples) = (2 * samples(self.window_ms / 2.0), samples(self.hop_ms));
         let stft = StftConfig {
@@ -154,15 +161,32 @@ impl Network {
             window: self.window,
             padding: Padding::Zeros,
         };
-        let lstm = LayerConfig::Lstm { width: self.width };
-        let mut layers = if self.residual {
-            let block = LayerConfig::Residual { layers: vec![LayerConfig::Norm, lstm] };
-            [vec![LayerConfig::Dense { width: self.width }, LayerConfig::Relu], vec![block; self.lstm_layers]].concat()
-        } else {
-            vec![lstm; self.lstm_layers]
+        let (channels, layers) = match self.mapping {
+            Mapping::Mask if self.points as usize > stft.bins() => {
+                return Err(usage(format!(
+                    "gan.network.points is {}, but a window of {} ms has only {} bins at {sample_rate} Hz",
+                    self.points,
+                    self.window_ms,
+                    stft.bins()
+                )));
+            }
+            Mapping::Mask => (
+                self.points,
+                LayerConfig::band_lstms(
+                    self.width,
+                    self.lstm_layers,
+                    self.bands,
+                    self.points,
+                    CONTRAST_MS / self.hop_ms,
+                ),
+            ),
+            Mapping::Spectrum => {
+                let (width, lstms) =
+                    (2 * stft.bins() as u32, vec![LayerConfig::Lstm { width: self.width }; self.lstm_layers]);
+                (width, [lstms, vec![LayerConfig::Dense { width }]].concat())
+            }
         };
-        layers.push(LayerConfig::Dense { width: self.mapping.channels(&stft) as u32 });
-        DenoiserConfig { sample_rate, stft, mapping: self.mapping, layers }
+        Ok(DenoiserConfig { sample_rate, stft, mapping: self.mapping, channels: channels as usize, layers })
     }
 }
 

@@ -11,24 +11,17 @@ use tch::{Device, Tensor};
 use crate::layers::{LayerConfig, Stack};
 use crate::padded::{self, Waves};
 use crate::spectral::{Spectrum, Stft};
-use crate::{Description, Init, WEIGHTS_FILE, Weights};
+use crate::warp::Warp;
+use crate::{Description, WEIGHTS_FILE, Weights};
 
 /// What the layers take and give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mapping {
-    /// From log power to a gain for each bin: the sigmoid of the layers' output plus a learned multiple of that bin's
-    /// own log power. That direct path resolves harmonics, so the layers need only track the smooth noise floor.
+    /// From log power to the logit of a gain, both on a warped frequency axis.
     Mask,
     /// From the noisy spectrum's real and imaginary parts to the clean one's.
     Spectrum,
-}
-
-impl Mapping {
-    /// The width of the layers' input and output.
-    pub fn channels(self, stft: &StftConfig) -> usize {
-        stft.bins() * if self == Self::Spectrum { 2 } else { 1 }
-    }
 }
 
 /// A denoiser's description.
@@ -40,6 +33,8 @@ pub struct DenoiserConfig {
     pub stft: StftConfig,
     /// What the layers take and give.
     pub mapping: Mapping,
+    /// The width of the layers' input and output: a mask's points, or twice the bins.
+    pub channels: usize,
     /// The layers.
     pub layers: Vec<LayerConfig>,
 }
@@ -58,8 +53,8 @@ pub struct Denoiser {
     device: Device,
     stft: Stft,
     layers: Stack,
-    /// The direct path's weight for each bin, in a mask network.
-    direct: Option<Tensor>,
+    /// A mask's frequency axis.
+    warp: Option<Warp>,
 }
 
 impl Denoiser {
@@ -70,12 +65,10 @@ impl Denoiser {
 
     /// Builds it.
     pub fn new(config: DenoiserConfig, weights: &mut Weights) -> Self {
-        let (device, channels) = (weights.device(), config.mapping.channels(&config.stft) as i64);
-        let mut scope = weights.scope(Self::SCOPE);
-        let layers = Stack::new(scope.scope("layers"), &config.layers, channels);
-        let direct =
-            (config.mapping == Mapping::Mask).then(|| scope.parameter("direct", &[channels], Init::Constant(2.0)));
-        Self { stft: Stft::new(config.stft, device), config, device, layers, direct }
+        let device = weights.device();
+        let layers = Stack::new(weights.scope(Self::SCOPE), &config.layers, config.channels as i64);
+        let warp = (config.mapping == Mapping::Mask).then(|| Warp::new(config.stft.bins(), config.channels, device));
+        Self { stft: Stft::new(config.stft, device), config, device, layers, warp }
     }
 
     /// Loads a trained one from its directory alone.
@@ -110,11 +103,11 @@ impl Denoiser {
     /// Cleans a batch.
     pub fn forward(&self, noisy: &Waves) -> Denoised {
         let input = self.analyse(noisy);
-        let spectrum = match &self.direct {
-            Some(direct) => {
+        let spectrum = match &self.warp {
+            Some(warp) => {
                 // About zero mean and unit spread, for speech at ordinary levels.
-                let level = (input.power() + 1e-9).log() * 0.25 + 1.0;
-                input.scaled(&self.layers.forward(&level).addcmul(&level, direct).sigmoid())
+                let level = (warp.pool(&input.power()) + 1e-9).log() * 0.25 + 1.0;
+                input.scaled(&warp.spread(&self.layers.forward(&level).sigmoid()))
             }
             None => {
                 let (parts, bins) =

@@ -89,9 +89,14 @@ fn train(out: &Path, flags: &[&str], precision: Precision, fits: usize) -> Resul
     let session = Session::start(
         &Args::parse_from([&["test", "--data", ".", "--out", out.to_str().unwrap()], flags].concat()).train,
     )?;
-    let layers = vec![LayerConfig::Norm, LayerConfig::Lstm { width: 32 }, LayerConfig::Dense { width: 257 }];
-    let config =
-        DenoiserConfig { sample_rate: 16_000, stft: MelConfig::standard(16_000).stft, mapping: Mapping::Mask, layers };
+    let layers = LayerConfig::band_lstms(16, 1, 4, 64, 50.0);
+    let config = DenoiserConfig {
+        sample_rate: 16_000,
+        stft: MelConfig::standard(16_000).stft,
+        mapping: Mapping::Mask,
+        channels: 64,
+        layers,
+    };
     let mut weights = Weights::trainable(session.device(), 0);
     let family = Small { denoiser: Denoiser::new(config, &mut weights), weights, fits };
     let settings = TrainSettings { steps: STEPS, batch_size: 4, precision, ..TrainSettings::default() };

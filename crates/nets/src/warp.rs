@@ -1,0 +1,57 @@
+//! A frequency axis with fewer points than bins: one for each low bin, where harmonics matter, then ever sparser.
+
+use auricle_torch_ext::Autocast;
+use tch::{Device, Kind, Tensor};
+
+pub struct Warp {
+    /// `[bins, points]`, with columns that add up to one.
+    pool: Tensor,
+    /// `[points, bins]`, likewise.
+    spread: Tensor,
+}
+
+impl Warp {
+    /// Needs `8 <= points <= bins`.
+    pub fn new(bins: usize, points: usize, device: Device) -> Self {
+        // The first five eighths of the points lie on bins; the others rise by a constant ratio to the last bin.
+        let knee = (points * 5 / 8 - 1) as f32;
+        let ratio = ((bins - 1) as f32 / knee).powf(((points - 1) as f32 - knee).recip());
+        let place = |point: f32| if point <= knee { point } else { (knee * ratio.powf(point - knee)).max(point) };
+        let triangle = |point: usize| {
+            let [left, top, right] = [-1.0, 0.0, 1.0].map(|offset| place(point as f32 + offset));
+            (0..bins)
+                .map(move |bin| ((bin as f32 - left) / (top - left)).min((right - bin as f32) / (right - top)).max(0.0))
+        };
+        let spread = Tensor::from_slice(&(0..points).flat_map(triangle).collect::<Vec<_>>())
+            .view([points as i64, -1])
+            .to_device(device);
+        Self { pool: (&spread / spread.sum_dim_intlist(1, true, Kind::Float)).tr().contiguous(), spread }
+    }
+
+    /// The weighted mean of the bins around each point.
+    pub fn pool(&self, bins: &Tensor) -> Tensor {
+        let _full_precision = Autocast::bf16(bins.device(), false);
+        bins.matmul(&self.pool)
+    }
+
+    /// Each bin's value, interpolated between the points on either side.
+    pub fn spread(&self, points: &Tensor) -> Tensor {
+        let _full_precision = Autocast::bf16(points.device(), false);
+        points.matmul(&self.spread)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_constant_stays_constant_both_ways() {
+        for (bins, points) in [(257, 128), (129, 128), (769, 128), (8, 8)] {
+            let (warp, ones) =
+                (Warp::new(bins, points, Device::Cpu), |count: usize| Tensor::from_slice(&vec![1f32; count]));
+            assert!(warp.pool(&ones(bins)).allclose(&ones(points), 0.0, 1e-4, false), "{bins} to {points}");
+            assert!(warp.spread(&ones(points)).allclose(&ones(bins), 0.0, 1e-4, false), "{points} to {bins}");
+        }
+    }
+}
