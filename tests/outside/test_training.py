@@ -20,6 +20,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 # Every trainer, with the flags that it needs. `{name}` is the directory of an earlier one.
 TRAINERS = {
     "gan": "train-gan --set average_decay=0.9 --set phases.regression_steps=5",
+    "vad": "train-vad",
+    "vad-cnn": "train-vad --set network=cnn --set batch_size=2",
+    "recognizer": "train-ppg recognizer",
+    "synthesizer": "train-ppg synthesizer --recognizer {recognizer}",
 }
 # KILLS=20 gives the long form.
 KILLS = int(os.environ.get("KILLS", "4"))

@@ -8,11 +8,14 @@ pub mod discriminator;
 pub mod layers;
 pub mod loss;
 pub mod padded;
+pub mod ppg;
 pub mod regression;
 mod resample;
 pub mod spectral;
 pub mod tensor_file;
+pub mod vad;
 pub mod vggish;
+mod warp;
 mod weights;
 pub mod whisper;
 
