@@ -47,7 +47,7 @@ pub struct Args {
     #[arg(long, value_parser = ["parquet", "tfrecord", "hdf5"])]
     format: Option<String>,
     /// What a row is [default: utterances]
-    #[arg(long, value_parser = ["utterances"])]
+    #[arg(long, value_parser = ["utterances", "vad-patches"])]
     layout: Option<String>,
     /// Seeds the splits and the mixtures [default: 0]
     #[arg(long, value_name = "N")]

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use auricle_corpus::index::{self, IndexRow, IndexWriter};
-use auricle_corpus::shard::{Address, ShardReader};
+use auricle_corpus::shard::{Address, Format, ShardReader};
 use auricle_corpus::{Part, PartSummary, SpanKind, Utterance};
 use auricle_stage::atomic::{self, AtomicFile, write_error};
 use auricle_stage::fingerprint::Fingerprint;
@@ -130,8 +130,7 @@ impl<'a> Assembler<'a> {
 
     fn next_name(&mut self, part: Part) -> String {
         let number = *self.named.entry(part).and_modify(|last| *last += 1).or_default();
-        let (folder, prefix) = part.location();
-        format!("{folder}/{prefix}-{number:05}.{}", self.settings.format.extension())
+        shard_name(part, number, self.settings.format)
     }
 
     /// Enters a row in the index and in the totals.
@@ -179,8 +178,14 @@ impl<'a> Assembler<'a> {
     }
 }
 
+/// A shard's path within the dataset's directory.
+pub fn shard_name(part: Part, number: usize, format: Format) -> String {
+    let (folder, prefix) = part.location();
+    format!("{folder}/{prefix}-{number:05}.{}", format.extension())
+}
+
 /// The staged file stays until the manifest is written, so that an interrupted `--finish` can simply start again.
-fn link(staged: &Path, shard: &Path) -> Result<()> {
+pub fn link(staged: &Path, shard: &Path) -> Result<()> {
     // If either of these fails, so does the link, and the copy then says why.
     let _ = (shard.parent().map(fs::create_dir_all), fs::remove_file(shard));
     if fs::hard_link(staged, shard).is_ok() {

@@ -6,15 +6,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use auricle_corpus::{NoiseSplit, Part, SplitRule, Summary};
+use auricle_corpus::{Dataset, NoiseSplit, Part, SplitRule, Summary};
 use auricle_stage::{Manifest, Progress};
 
 use crate::array::Shard;
 use crate::assemble::{Assembler, Fate};
 use crate::judge::Doubt;
 use crate::mixtures::{Mixer, NoisePiece};
+use crate::patches;
 use crate::report::{self, Faults};
-use crate::settings::Settings;
+use crate::settings::{Layout, Settings};
 use crate::split::{self, Key};
 use crate::stamp::{self, Stamp};
 use crate::work::{Fault, Plan, StagedFile, Work};
@@ -67,7 +68,8 @@ pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings) -> Resu
     let reports = faults.write(out)?;
     finisher.check_rejects(&faults)?;
 
-    let mut assembler = Assembler::new(out, settings, mixers)?;
+    let for_patches = (settings.layout == Layout::VadPatches).then(|| work.dataset_dir());
+    let mut assembler = Assembler::new(for_patches.as_deref().unwrap_or(out), settings, mixers)?;
     let progress = Progress::new("rows", (finisher.speech.keys.len() + finisher.noise.keys.len()) as u64);
     finisher.for_each_file(|path, file, fates| {
         assembler.add(path, file, fates)?;
@@ -92,12 +94,17 @@ pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings) -> Resu
         warnings: Vec::new(),
     };
     summary.warnings = report::warnings(&summary, settings);
+    if let Some(dir) = &for_patches {
+        Manifest::new(plan.identity.clone(), totals.outputs, &summary)?.write(dir)?;
+        totals.outputs = patches::write(&Dataset::open(dir)?, out, settings)?;
+    }
+    let patch_files = for_patches.map(|_| patches::in_words(&totals.outputs));
     totals.outputs.extend(reports);
     let identity = plan.identity.clone().input(AUDIO_INPUT, stamp::combined(&stamps));
     stamp::keep(out, stamps)?;
     Manifest::new(identity, totals.outputs, &summary)?.write(out)?;
     work.remove()?;
-    report::print(out, &summary, &plan.warnings);
+    report::print(out, &summary, patch_files, &plan.warnings);
     Ok(())
 }
 

@@ -15,6 +15,7 @@ mod labels;
 mod mixtures;
 mod output;
 mod pair;
+mod patches;
 mod pieces;
 mod queue;
 mod report;

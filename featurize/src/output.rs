@@ -45,7 +45,7 @@ impl ShardFile {
 }
 
 /// The writer knows only the temporary name, and its libraries bury the system's error.
-fn under_its_name(path: &Path, error: anyhow::Error) -> anyhow::Error {
+pub fn under_its_name(path: &Path, error: anyhow::Error) -> anyhow::Error {
     let system = error.chain().find_map(|cause| cause.downcast_ref::<std::io::Error>()?.raw_os_error());
     // HDF5 gives it only within a long message.
     let in_message = || format!("{error:#}").split_once("errno = ")?.1.split(',').next()?.parse().ok();

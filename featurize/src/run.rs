@@ -17,7 +17,7 @@ use crate::finish::{AUDIO_INPUT, finish};
 use crate::inputs::Inputs;
 use crate::labels::LabelFiles;
 use crate::queue::Queue;
-use crate::settings::Settings;
+use crate::settings::{Layout, Settings};
 use crate::stamp::{self, Stamp};
 use crate::work::{self, Plan, Work};
 
@@ -66,7 +66,7 @@ pub fn run(args: &Args) -> Result<()> {
 fn finish_alone(args: &Args) -> Result<()> {
     let (out, plan_path) = (args.out.as_path(), Work::plan_path(&args.out));
     if out.join(Manifest::FILE).exists() {
-        Dataset::open(out)?;
+        Dataset::whole_manifest(out)?;
         println!("{} is up to date", out.display());
         return Ok(());
     }
@@ -83,6 +83,9 @@ fn identity(settings: &Settings, inputs: BTreeMap<String, String>) -> Result<Ide
     let mut identity = Identity { inputs, ..Identity::new(Dataset::STAGE, settings)? };
     // It changes no row. Left out, it can be raised after a failure without decoding everything again.
     identity.settings.as_object_mut().and_then(|keys| keys.remove("max_rejected_share"));
+    if settings.layout == Layout::Utterances {
+        identity.settings.as_object_mut().and_then(|keys| keys.remove("patch_hop_s"));
+    }
     Ok(identity)
 }
 

@@ -14,6 +14,7 @@ pub struct Settings {
     pub seed: u64,
     pub format: Format,
     pub layout: Layout,
+    pub patch_hop_s: f64,
     pub channel: Option<usize>,
     pub speaker_pattern: Option<String>,
     pub speaker_column: Option<String>,
@@ -48,6 +49,7 @@ pub struct Settings {
 #[serde(rename_all = "kebab-case")]
 pub enum Layout {
     Utterances,
+    VadPatches,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +74,7 @@ impl Default for Settings {
             seed: 0,
             format: Format::Parquet,
             layout: Layout::Utterances,
+            patch_hop_s: 0.512,
             channel: None,
             speaker_pattern: None,
             speaker_column: None,
@@ -103,6 +106,7 @@ impl Default for Settings {
 impl auricle_stage::settings::Settings for Settings {
     fn check(&self, checks: &mut Checks) {
         checks.range("sample_rate", self.sample_rate, 4_000..=192_000);
+        checks.range("patch_hop_s", self.patch_hop_s, 0.01..=60.0);
         checks.range("valid_share", self.valid_share, 0.0..=0.4);
         checks.range("test_share", self.test_share, 0.0..=0.4);
         checks.range("max_valid", self.max_valid, 1..);
@@ -147,7 +151,9 @@ impl Settings {
         let stft = StftConfig { fft_samples, window_samples, hop_samples: samples(self.hop_ms), ..standard.stft };
         let mel = MelConfig { stft, bands: self.mel_bands, ..standard };
         let all = [(Feature::LogMel, FeatureSpec::LogMel(mel)), (Feature::Stft, FeatureSpec::Stft(stft))];
-        let wanted = all.into_iter().filter(|(feature, _)| self.features.contains(feature));
+        // Patches are cut from the samples, and the shards are then thrown away.
+        let kept = |feature| self.layout == Layout::Utterances && self.features.contains(&feature);
+        let wanted = all.into_iter().filter(|(feature, _)| kept(*feature));
         Header::new(self.sample_rate, wanted.map(|(_, spec)| spec).collect())
     }
 }

@@ -105,6 +105,11 @@ impl Work {
         out.join("work/plan.json")
     }
 
+    /// Where a dataset is assembled that only serves to have patches cut from it.
+    pub fn dataset_dir(&self) -> PathBuf {
+        self.dir.join("dataset")
+    }
+
     /// A folder for each unit, so that its writer may clear away what a killed one left.
     pub fn unit_dir(&self, unit: usize) -> PathBuf {
         self.dir.join(format!("{unit:05}"))

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use auricle_corpus::activity::{PatchConfig, PatchSet};
 use auricle_corpus::{Dataset, Part, index};
 use auricle_nets::vad::{CnnConfig, DetectorConfig};
-use auricle_stage::{Identity, Manifest, stored_identity, usage};
+use auricle_stage::{Identity, stored_identity, usage};
 
 use crate::settings::{NetworkKind, VadSettings};
 
@@ -19,7 +19,7 @@ pub enum Source {
 pub fn holds_patches(data: &Path) -> bool {
     let has_files = |dir: &Path| PatchSet::files(dir).is_ok_and(|files| !files.is_empty());
     match our_identity(data) {
-        Some(identity) => identity.settings["layout"] == "vad-patches",
+        Some(identity) => Dataset::has_patch_layout(&identity),
         None => !data.join(index::FILE).exists() && (has_files(data) || has_files(&data.join("train"))),
     }
 }
@@ -54,16 +54,13 @@ impl Source {
                  that featurize wrote with --layout utterances."
             )));
         }
-        let manifest = our_identity(data).map(|_| Manifest::read(data)).transpose()?;
+        our_identity(data).map(|_| Dataset::whole_manifest(data)).transpose()?;
         let split = |dir: &Path, name: &str| Some(dir.join(name)).filter(|split| split.is_dir());
         let valid = valid.map(|valid| split(valid, "valid").unwrap_or(valid.into())).or_else(|| split(data, "valid"));
         let valid = valid.ok_or_else(|| {
             usage(format!("there are no patches to validate on: give --valid, or a folder valid/ under {shown}"))
         })?;
         let (train, valid) = (PatchSet::open(&split(data, "train").unwrap_or(data.into()))?, PatchSet::open(&valid)?);
-        if let Some(name) = manifest.as_ref().and_then(|manifest| manifest.broken_output(data)) {
-            bail!("{} is gone or has changed. Run featurize again to remake it.", data.join(name).display());
-        }
         let differ = train.front_end().zip(valid.front_end()).is_some_and(|(train, valid)| train != valid);
         ensure!(!differ, "the training and the validation patches were made with different front ends");
         let labels = if train.model_labelled() { ", model-labelled" } else { "" };

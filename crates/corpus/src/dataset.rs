@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use auricle_stage::Manifest;
+use auricle_stage::{Identity, Manifest};
 use serde::Deserialize;
 
 use crate::table::TableBuilder;
@@ -25,6 +25,22 @@ impl Dataset {
     /// Reads the manifest and the index, and checks that every shard is there at its full size.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
         let dir = dir.as_ref();
+        let manifest = Self::whole_manifest(dir)?;
+        ensure!(
+            !Self::has_patch_layout(&manifest.identity) || manifest.outputs.contains_key(index::FILE),
+            "{} holds patches, which only train-vad reads. Run featurize with --layout utterances.",
+            dir.display()
+        );
+        let summary = Summary::deserialize(&manifest.summary)
+            .with_context(|| format!("the summary in {} is damaged", dir.join(Manifest::FILE).display()))?;
+        let mut builders: BTreeMap<Part, TableBuilder> = Part::ALL.map(|part| (part, TableBuilder::default())).into();
+        index::read(dir, |row| builders.entry(row.part).or_default().push(row))?;
+        let tables = builders.into_iter().map(|(part, builder)| (part, builder.build(dir))).collect();
+        Ok(Self { dir: dir.into(), manifest, summary, tables })
+    }
+
+    /// The manifest of what `featurize` wrote in any layout, once every file is seen to be there at its full size.
+    pub fn whole_manifest(dir: &Path) -> Result<Manifest> {
         let (manifest, shown) = (Manifest::read(dir)?, dir.display());
         let stage = &manifest.identity.stage;
         ensure!(stage == Self::STAGE, "{shown} is the output of {stage}, and not a dataset that featurize wrote");
@@ -37,12 +53,12 @@ impl Dataset {
             };
             bail!("{} {fault}. Run featurize again to remake it.", path.display());
         }
-        let summary = Summary::deserialize(&manifest.summary)
-            .with_context(|| format!("the summary in {} is damaged", dir.join(Manifest::FILE).display()))?;
-        let mut builders: BTreeMap<Part, TableBuilder> = Part::ALL.map(|part| (part, TableBuilder::default())).into();
-        index::read(dir, |row| builders.entry(row.part).or_default().push(row))?;
-        let tables = builders.into_iter().map(|(part, builder)| (part, builder.build(dir))).collect();
-        Ok(Self { dir: dir.into(), manifest, summary, tables })
+        Ok(manifest)
+    }
+
+    /// Whether a run of `featurize` writes [patch files](crate::activity::PatchSet) in place of utterances.
+    pub fn has_patch_layout(run: &Identity) -> bool {
+        run.settings["layout"] == "vad-patches"
     }
 
     /// The directory.

@@ -3,8 +3,10 @@
 //! Open a [`Dataset`], take the [`Table`] of a [`Part`], and read its [`Utterance`]s in the order of a [`Shuffle`].
 //! Rows are in id order whatever the shards, so nothing that is read depends on how the dataset was written.
 
+pub mod activity;
 mod cache;
 mod dataset;
+pub mod examples;
 mod features;
 mod floats;
 pub mod index;

@@ -5,4 +5,5 @@ mod dataset;
 mod doubts;
 mod lists;
 mod long;
+mod patches;
 mod project;

@@ -2,7 +2,7 @@
 //!
 //! Vowels are loud below 1 kHz, where breaths are not, so they anchor each segment. It then grows over the weaker sound
 //! next to them, in that band or in the fricatives' one. Every threshold keeps clear of the recording's own background.
-//! The figures were fitted to forced alignments of read English; `docs/detector.md` says how well they agree.
+//! The figures were fitted to forced alignments of read English.
 
 use std::ops::Range;
 

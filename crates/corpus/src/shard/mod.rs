@@ -130,7 +130,7 @@ impl ShardWriter {
 }
 
 /// The parquet crate panics on some damaged files.
-fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
     auricle_stage::catch_panic(read).context("it is damaged")?
 }
 
@@ -138,7 +138,7 @@ fn cut_off_or_damaged(file_bytes: u64) -> String {
     format!("it is cut off at offset {file_bytes}, or damaged")
 }
 
-fn cannot_write(path: &Path) -> String {
+pub(crate) fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
 

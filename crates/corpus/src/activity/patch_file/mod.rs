@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Patch, PatchConfig};
-use crate::shard::Format;
+use crate::shard::{Format, cannot_write, guarded};
 
 /// The version of the patch files that this program writes.
 const VERSION: u32 = 1;
@@ -76,10 +76,6 @@ impl PatchWriter {
     }
 }
 
-fn cannot_write(path: &Path) -> String {
-    format!("cannot write the patch file {}", path.display())
-}
-
 /// Neighbouring patches of a file; never none.
 pub(super) struct Block {
     pub patches: Vec<Patch>,
@@ -104,9 +100,7 @@ pub(super) fn read(path: &Path, place: u64) -> Result<Option<Block>> {
         Format::Tfrecord => tfrecord::read(path, place),
         Format::Hdf5 => hdf5::read(path, place as usize),
     };
-    // The parquet crate panics on some damaged files.
-    let block = auricle_stage::catch_panic(read).context("it is damaged").flatten();
-    block.with_context(|| format!("cannot read patches from {}", path.display()))
+    guarded(read).with_context(|| format!("cannot read patches from {}", path.display()))
 }
 
 /// A patch from what a file holds.
