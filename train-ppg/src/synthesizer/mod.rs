@@ -68,7 +68,7 @@ pub fn train(args: &Args) -> Result<()> {
     let config = settings.describe(&voice.speaker, pitch_hz, &features.mel);
     let synthesizer = Synthesizer::new(config, recognizer, &mut weights);
     let preparer = Preparer::new(&synthesizer, speller);
-    let valid = spread(&voice.aside, settings.valid_utterances).map(|&row| dataset.table(Part::Aside).read(row));
+    let valid = spread(&voice.valid.1, settings.valid_utterances).map(|&row| dataset.table(voice.valid.0).read(row));
     let valid = valid.collect::<Result<Vec<_>>>()?;
 
     let (mut transcribed, utterances) = (0, voice.train.len());
@@ -78,7 +78,7 @@ pub fn train(args: &Args) -> Result<()> {
     }
     eprintln!(
         "learning the voice of {} from {utterances} utterances ({:.1} minutes); {transcribed} have a transcript for \
-         the loop loss\nvalidating on {} utterances that the speaker kept aside",
+         the loop loss\nvalidating on {} more of the speaker's utterances",
         voice.speaker,
         voice.minutes,
         valid.len()

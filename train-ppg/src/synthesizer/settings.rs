@@ -32,6 +32,7 @@ pub struct SynthesizerSettings {
 pub struct Input {
     pub temperature: f64,
     pub log_posteriors: bool,
+    pub hidden_block: u32,
     pub prosody: bool,
 }
 
@@ -51,7 +52,7 @@ impl Default for SynthesizerSettings {
             dropout: 0.1,
             loop_weight: 0.001,
             warp: 0.2,
-            input: Input { temperature: 3.0, log_posteriors: true, prosody: true },
+            input: Input { temperature: 3.0, log_posteriors: true, hidden_block: 4, prosody: true },
             spectrogram: Spectrogram { window_ms: 40.0, range_db: DbRange(-60.0, 40.0) },
             mel: blocks(4),
             linear: blocks(1),
@@ -85,6 +86,7 @@ impl SynthesizerSettings {
             speaker: speaker.into(),
             temperature: self.input.temperature,
             log_posteriors: self.input.log_posteriors,
+            hidden_block: self.input.hidden_block,
             pitch_hz,
             mel: self.mel,
             linear: self.linear,

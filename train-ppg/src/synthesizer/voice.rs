@@ -21,8 +21,8 @@ pub struct Voice {
     pub speaker: String,
     /// Its rows in [`Part::Train`].
     pub train: Vec<usize>,
-    /// Its rows in [`Part::Aside`].
-    pub aside: Vec<usize>,
+    /// The part that has its validation rows, and those rows.
+    pub valid: (Part, Vec<usize>),
     pub minutes: f64,
 }
 
@@ -41,7 +41,7 @@ impl Voice {
         let mut ranked: Vec<_> = totals.into_iter().collect();
         ranked.sort_by_key(|&(_, (_, samples))| Reverse(samples));
         let largest = ranked.first().with_context(|| format!("{dir} has no speech to train on"))?;
-        let &(speaker, (_, samples)) = match wanted {
+        let &(speaker, _) = match wanted {
             Some(wanted) => ranked.iter().find(|(speaker, _)| *speaker == wanted).ok_or_else(|| {
                 let offered: Vec<_> = ranked.iter().take(OFFERED_SPEAKERS).map(|(speaker, _)| *speaker).collect();
                 usage(format!(
@@ -54,14 +54,16 @@ impl Voice {
                 ranked.iter().find(|(_, (first_row, _))| transcribed(*first_row)).unwrap_or(largest)
             }
         };
-        let aside = rows_of(dataset.table(Part::Aside), speaker);
-        ensure!(
-            !aside.is_empty(),
-            "speaker {speaker:?} kept no utterance aside in {dir}, so there is nothing to validate on. \
-             Run featurize on more of that speaker's utterances, with aside_per_speaker above 0 and without --split."
-        );
+        let (mut train, mut valid) =
+            (rows_of(table, speaker), (Part::Aside, rows_of(dataset.table(Part::Aside), speaker)));
+        // A speaker with few utterances keeps none aside.
+        if valid.1.is_empty() {
+            ensure!(train.len() > 1, "{dir} has one utterance of {speaker:?}; a voice needs another to validate on");
+            valid = (Part::Train, train.split_off(train.len() - 1));
+        }
+        let samples: usize = train.iter().map(|&row| table.entry(row).length_samples).sum();
         let minutes = samples as f64 / f64::from(dataset.sample_rate()) / 60.0;
-        Ok(Self { speaker: speaker.into(), train: rows_of(table, speaker), aside, minutes })
+        Ok(Self { speaker: speaker.into(), train, valid, minutes })
     }
 
     pub fn median_pitch_hz(&self, table: &Table, prosody: &Prosody) -> Result<f32> {

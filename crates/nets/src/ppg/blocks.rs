@@ -42,12 +42,15 @@ impl Blocks {
         }
     }
 
-    pub fn forward(&self, x: &Tensor, lengths: &Lengths, dropout: f64) -> Tensor {
-        let x = self.blocks.iter().fold(self.input.forward(x), |x, block| {
+    /// The output, and what leaves block `tap`, counted from 1.
+    pub fn forward(&self, x: &Tensor, lengths: &Lengths, dropout: f64, tap: u32) -> (Tensor, Option<Tensor>) {
+        let (mut x, mut tapped) = (self.input.forward(x), None);
+        for (block, number) in self.blocks.iter().zip(1..) {
             let gated = block.widen.forward(&block.before.by_frame(&x)).glu(-1);
             let mixed = block.after.by_frame(&block.depthwise.sequence(&gated, lengths)).silu();
-            x + block.output.forward(&mixed.dropout(dropout, true))
-        });
-        self.norm.by_frame(&x)
+            x = &x + block.output.forward(&mixed.dropout(dropout, true));
+            tapped = tapped.or_else(|| (number == tap).then(|| x.shallow_clone()));
+        }
+        (self.norm.by_frame(&x), tapped)
     }
 }

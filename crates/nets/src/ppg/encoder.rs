@@ -67,13 +67,13 @@ impl Encoder {
         Self::Cbhg(dense, prenet, Box::new(Cbhg::new(scope, config)))
     }
 
-    /// What the output holds in the padding has no meaning.
-    pub fn forward(&self, x: &Tensor, lengths: &Lengths, dropout: f64) -> Tensor {
+    /// The output, and what leaves block `tap`, counted from 1, if there is one. Their padding has no meaning.
+    pub fn forward(&self, x: &Tensor, lengths: &Lengths, dropout: f64, tap: u32) -> (Tensor, Option<Tensor>) {
         match self {
-            Self::Blocks(blocks) => blocks.forward(x, lengths, dropout),
+            Self::Blocks(blocks) => blocks.forward(x, lengths, dropout, tap),
             Self::Cbhg(dense, prenet, cbhg) => {
                 let x = dense.iter().fold(x.shallow_clone(), |x, dense| dense.forward(&x));
-                cbhg.forward(&prenet.iter().fold(x, |x, prenet| prenet.forward(&x, dropout)), lengths)
+                (cbhg.forward(&prenet.iter().fold(x, |x, prenet| prenet.forward(&x, dropout)), lengths), None)
             }
         }
     }

@@ -129,6 +129,18 @@ impl Recognizer {
 
     /// The second half of [`forward`](Self::forward).
     pub fn classify(&self, normalised: &Tensor, lengths: &Lengths, dropout: f64) -> (Tensor, Lengths) {
+        let (logits, _, lengths) = self.tapped(normalised, lengths, dropout, 0);
+        (logits, lengths)
+    }
+
+    /// The same, with what leaves block `tap` after the logits: the last hidden layer, if there is no such block.
+    pub(super) fn tapped(
+        &self,
+        normalised: &Tensor,
+        lengths: &Lengths,
+        dropout: f64,
+        tap: u32,
+    ) -> (Tensor, Tensor, Lengths) {
         let stride = i64::from(self.config.stride);
         let width = (normalised.size()[1] + stride - 1) / stride;
         let lengths = Lengths::new(&padded::div_ceil(&lengths.frames, stride), width);
@@ -142,7 +154,8 @@ impl Recognizer {
                 padded.reshape([normalised.size()[0], width, -1])
             }
         };
-        (self.output.forward(&self.encoder.forward(&x, &lengths, dropout)).to_kind(Kind::Float), lengths)
+        let (last, tapped) = self.encoder.forward(&x, &lengths, dropout, tap);
+        (self.output.forward(&last).to_kind(Kind::Float), tapped.unwrap_or(last), lengths)
     }
 
     /// One utterance's features, `frames × bands`, as a batch on this recogniser's device.

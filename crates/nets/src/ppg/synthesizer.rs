@@ -14,7 +14,6 @@ use super::encoder::Encoder;
 use super::levels::{DB_PER_LOG_POWER, deemphasise, preemphasise};
 use super::prosody::harmonics_db;
 use super::{DbRange, EncoderConfig, Lengths, PROSODY_CHANNELS, Prosody, Recognizer};
-use crate::layers::Dense;
 use crate::{Description, Init, Scope, WEIGHTS_FILE, Weights};
 
 /// The folder in a synthesiser's directory that holds its recogniser.
@@ -32,6 +31,9 @@ pub struct SynthesizerConfig {
     pub temperature: f64,
     /// Whether it also reads the posteriors' logarithms, which keep the runners-up apart.
     pub log_posteriors: bool,
+    /// The recogniser's block whose output it also reads, counted from 1, or 0 for none. Earlier blocks keep more of
+    /// how the words were said, and more of who said them. Past the last, it is the last hidden layer.
+    pub hidden_block: u32,
     /// The voice's median pitch, if it also reads the source's [`Prosody`].
     pub pitch_hz: Option<f32>,
     /// From the posteriorgram to mel.
@@ -55,18 +57,27 @@ pub struct Spectrograms {
 /// An encoder at the posteriorgram's rate, and a dense layer that gives all feature frames of each of its steps.
 struct Half {
     encoder: Encoder,
-    output: Dense,
+    weight: Tensor,
+    bias: Tensor,
     channels: i64,
 }
 
 impl Half {
     fn new(mut scope: Scope, config: &EncoderConfig, inputs: i64, channels: i64, stride: i64) -> Self {
         let encoder = Encoder::new(scope.scope("encoder"), config, inputs);
-        Self { encoder, output: Dense::new(scope.scope("output"), config.width.into(), stride * channels), channels }
+        // Random output weights are noise in the spectrogram that takes long to train away, so they start small.
+        let weight = scope.parameter("output.weight", &[stride * channels, config.width.into()], Init::Uniform(0.005));
+        Self {
+            encoder,
+            weight,
+            bias: scope.parameter("output.bias", &[stride * channels], Init::Constant(0.0)),
+            channels,
+        }
     }
 
     fn forward(&self, x: &Tensor, steps: &Lengths, dropout: f64, frames: i64) -> Tensor {
-        let y = self.output.forward(&(self.encoder.forward(x, steps, dropout) * SPREAD)).to_kind(Kind::Float);
+        let hidden = self.encoder.forward(x, steps, dropout, 0).0;
+        let y = (hidden * SPREAD).linear(&self.weight, Some(&self.bias)).to_kind(Kind::Float);
         y.view([x.size()[0], -1, self.channels]).narrow(1, 0, frames) + 0.5
     }
 }
@@ -92,7 +103,8 @@ impl Synthesizer {
         let (mut scope, theirs) = (weights.scope(Self::FAMILY), recognizer.config());
         let (stride, bands, bins) = (theirs.stride.into(), theirs.features.mel.bands as i64, config.stft.bins() as i64);
         let prosody = if config.pitch_hz.is_some() { stride * PROSODY_CHANNELS as i64 } else { 0 };
-        let inputs = theirs.alphabet.classes() as i64 * (1 + i64::from(config.log_posteriors)) + prosody;
+        let hidden = if config.hidden_block > 0 { theirs.encoder.width.into() } else { 0 };
+        let inputs = theirs.alphabet.classes() as i64 * (1 + i64::from(config.log_posteriors)) + hidden + prosody;
         Self {
             mel: Half::new(scope.scope("mel"), &config.mel, inputs, bands, stride),
             linear: Half::new(scope.scope("linear"), &config.linear, stride * bands + prosody, bins, stride),
@@ -128,7 +140,8 @@ impl Synthesizer {
     /// The voice's spectrograms for a source's `[batch, frames, bands]` features. `prosody` is the source's too; a
     /// synthesiser that has no [`pitch_hz`](SynthesizerConfig::pitch_hz) ignores it.
     pub fn forward(&self, features: &Tensor, prosody: &Tensor, lengths: &Lengths, dropout: f64) -> Spectrograms {
-        let (logits, steps) = self.recognizer.forward(features, lengths);
+        let normalised = self.recognizer.normalise(features, lengths);
+        let (logits, hidden, steps) = self.recognizer.tapped(&normalised, lengths, 0.0, self.config.hidden_block);
         let (frames, stride, width) =
             (features.size()[1], i64::from(self.recognizer.config().stride), logits.size()[1]);
         let stacked = |x: &Tensor| {
@@ -142,6 +155,8 @@ impl Synthesizer {
         let tempered = logits / self.config.temperature;
         let mut heard = vec![tempered.softmax(-1, Kind::Float)];
         heard.extend(self.config.log_posteriors.then(|| &tempered - tempered.mean_dim(-1, true, Kind::Float)));
+        let standard = || hidden.to_kind(Kind::Float).layer_norm([hidden.size()[2]], None::<Tensor>, None, 1e-5, false);
+        heard.extend((self.config.hidden_block > 0).then(standard));
         let mel = self.mel.forward(&joined(heard), &steps, dropout, frames);
         let mut linear = self.linear.forward(&joined(vec![stacked(&((&mel - 0.5) / SPREAD))]), &steps, dropout, frames);
         if let Some((pitch_hz, shares)) = self.config.pitch_hz.zip(self.harmonics.as_ref()) {

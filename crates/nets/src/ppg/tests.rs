@@ -36,6 +36,7 @@ fn synthesizer(kind: EncoderKind, front_channels: u32, stride: u32) -> Synthesiz
         speaker: "anna".into(),
         temperature: 2.0,
         log_posteriors: true,
+        hidden_block: 1,
         pitch_hz: Some(120.0),
         mel: encoder,
         linear: encoder,
@@ -65,7 +66,7 @@ fn an_utterance_is_the_same_alone_and_padded() {
             for (alone, padded) in run(&own(&features, length), &own(&prosody, length), &[length]).iter().zip(&together)
             {
                 let gap = gap(alone, &own(padded, alone.size()[1]));
-                assert!(gap < 1e-4, "{kind:?} with stride {stride}, {length} frames: {gap}");
+                assert!(gap < 2e-5, "{kind:?} with stride {stride}, {length} frames: {gap}");
             }
         }
     }

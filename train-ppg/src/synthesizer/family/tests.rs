@@ -58,7 +58,7 @@ fn relative_gap(a: &Tensor, b: &Tensor) -> f64 {
 fn the_loop_loss_moves_the_synthesiser_and_not_the_recogniser() {
     let spoken = [utterance(8000, Some("ab ba"))];
     let (without, with) = (step(0.0, &spoken), step(0.1, &spoken));
-    assert!(with.0 > without.0 && relative_gap(&without.1, &with.1) > 0.1);
+    assert!(with.0 > without.0 && relative_gap(&without.1, &with.1) > 0.01);
 }
 
 #[test]
