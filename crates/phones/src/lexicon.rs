@@ -6,14 +6,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use auricle_stage::{cache, text, versioned};
 
+use crate::lexicon_rows::{self, number};
 use crate::words::fold;
 
 /// How a stored lexicon starts. Its version follows.
 const STORED_MARK: &str = ";;; Auricle lexicon, format_version ";
 const FORMAT_VERSION: u32 = 1;
-
-/// What a header calls the column after `word`.
-const PHONE_HEADERS: [&str; 6] = ["phones", "phonemes", "pronunciation", "pron", "transcription", "ipa"];
 
 /// One pronunciation for each word: the likeliest where the file gives probabilities, else the first.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,18 +36,7 @@ impl Lexicon {
         if let Some((version, entries)) = text.strip_prefix(STORED_MARK).and_then(|rest| rest.split_once('\n')) {
             return Self::parse_stored(version, entries);
         }
-        let lines: Vec<_> = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| is_entry(line)).collect();
-        // A word may hold a comma, so only one on most lines makes a table.
-        let is_usual = |&mark: &u8| 2 * lines.iter().filter(|(_, line)| splits(line, mark)).count() > lines.len();
-        let separator = [b',', b';', b'|'].into_iter().find(is_usual);
-        let rows = lines.iter().map(|&(number, line)| match fields(line, separator) {
-            Ok(fields) => Ok((number, fields)),
-            Err(fault) => bail!("line {number} {fault}"),
-        });
-        let mut rows = rows.collect::<Result<Vec<_>>>()?;
-        if rows.first().is_some_and(|(_, fields)| is_header(fields)) {
-            rows.remove(0);
-        }
+        let rows = lexicon_rows::read(text)?;
         ensure!(!rows.is_empty(), "it has no words");
         // Some phone sets have digits as phones, so a bare 1 is a probability only if every line has a number there.
         let weighted = rows.iter().all(|(_, fields)| fields.len() > 2 && number(&fields[1]).is_some());
@@ -112,57 +99,6 @@ impl Lexicon {
         let lines: String = self.words.iter().map(|(word, phones)| format!("{word}\t{phones}\n")).collect();
         format!("{STORED_MARK}{FORMAT_VERSION}\n{lines}")
     }
-}
-
-fn is_entry(line: &str) -> bool {
-    !(line.is_empty() || line == "#" || line.starts_with("# ") || line.starts_with(";;;") || line.starts_with("sep="))
-}
-
-/// Whether `mark` follows the line's first word.
-fn splits(line: &str, mark: u8) -> bool {
-    let mut rest = line.bytes().skip(1).skip_while(|byte| *byte != mark && !byte.is_ascii_whitespace());
-    rest.find(|byte| *byte != b' ') == Some(mark)
-}
-
-/// The word, and then each number and phone. An error goes on from "line N".
-fn fields(line: &str, separator: Option<u8>) -> Result<Vec<String>> {
-    // X-SAMPA marks stress with a quote, so quotes around phones count only if they close.
-    let quoted_tabs = line.contains("\t\"") && line.ends_with('"');
-    let (word, rest) = match separator.or(quoted_tabs.then_some(b'\t')) {
-        Some(separator) => {
-            ensure!(line.contains(char::from(separator)), "has no {:?}, unlike most others", char::from(separator));
-            let mut reader =
-                csv::ReaderBuilder::new().delimiter(separator).has_headers(false).from_reader(line.as_bytes());
-            let cells = reader.records().next().transpose()?.unwrap_or_default();
-            let rest: Vec<_> = cells.iter().skip(1).map(unquoted).collect();
-            (cells.get(0).unwrap_or_default().to_owned(), rest.join(" "))
-        }
-        None => {
-            // Before a tab, a word may have spaces in it.
-            let parts = line.split_once('\t').or_else(|| line.split_once(char::is_whitespace));
-            let (word, rest) = parts.unwrap_or((line, ""));
-            (word.to_owned(), rest.to_owned())
-        }
-    };
-    let word = word.split_whitespace().collect::<Vec<_>>().join(" ");
-    ensure!(!word.is_empty(), "has no word");
-    Ok(std::iter::once(word)
-        .chain(rest.split_whitespace().take_while(|token| *token != "#").map(String::from))
-        .collect())
-}
-
-/// After a space, the CSV reader leaves a cell's quotes on.
-fn unquoted(cell: &str) -> &str {
-    cell.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(cell)
-}
-
-fn is_header(fields: &[String]) -> bool {
-    let names: Vec<_> = fields.iter().map(|field| field.to_lowercase()).collect();
-    matches!(&names[..], [word, .., phones] if word == "word" && PHONE_HEADERS.contains(&phones.as_str()))
-}
-
-fn number(field: &str) -> Option<f64> {
-    field.parse().ok().filter(|value: &f64| value.is_finite())
 }
 
 /// `read` for `read(2)`.

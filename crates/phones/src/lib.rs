@@ -10,6 +10,7 @@ mod beam;
 mod coverage;
 mod emissions;
 mod lexicon;
+mod lexicon_rows;
 mod speller;
 mod words;
 

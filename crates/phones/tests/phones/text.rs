@@ -25,6 +25,8 @@ fn every_form_of_a_lexicon_reads_the_same() {
         "Word,Phones\nread,R EH D\n\"café\",\"K AE F EY\"\n",
         "sep=;\nWORD;PRONUNCIATION\nread;R;EH;D;\ncafé;K;AE;F;EY\n",
         "\"read\"\t\"R EH D\"\n\"café\"\t\"K AE F EY\"\n",
+        "My lexicon,,\n,,\nPhones,Word,Note\nR EH D,read,past tense\nK AE F EY,café,\n,,\n",
+        "\tword\tprob\tphones\n\tread\t0.2\tR IY D\n\tread\t1\tR EH D\n\tcafé\t1\tK AE F EY\n",
         "read , R EH D\ncafé , K AE F EY\n",
         "read | R EH D\ncafé|K AE F EY\n",
     ] {
@@ -48,11 +50,13 @@ fn digits_as_phones_and_commas_in_words_are_kept() {
 
 #[test]
 fn a_broken_lexicon_names_its_line() {
-    let fault = |text| Lexicon::parse(text).unwrap_err().to_string();
+    let fault = |text| format!("{:#}", Lexicon::parse(text).unwrap_err());
     assert!(fault("a AH\n\nb\n").starts_with("line 3 has the word \"b\" and no phones"));
     assert!(fault("a,AH\nb,\n").starts_with("line 2 has the word \"b\" and no phones"));
-    assert!(fault("a,AH\nb,B IY\nc,S IY\nd D IY\n").starts_with("line 4 has no ','"));
-    assert!(fault("a,AH\n,B IY\nc,S IY\n").starts_with("line 2 has no word"));
+    assert!(fault("a,AH\nb,B IY\nc,S IY\nd D IY\n").starts_with("line 4: it has no ','"));
+    assert!(fault("a,AH\n,B IY\nc,S IY\n").starts_with("line 2: it has no word"));
+    assert!(fault("a\tAH\nb\tB IY\tchecked\n").starts_with("line 2: it has more columns"));
+    assert!(fault("a AH\0\n").starts_with("line 1: it has a control character"));
     assert_eq!(fault("\n;;; nothing\n"), "it has no words");
     assert!(fault(";;; Auricle lexicon, format_version 2\n").contains("has format version 2"));
 }
