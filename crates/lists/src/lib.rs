@@ -4,6 +4,7 @@
 //!   [`list_packed`] gives the same in a fifth of the memory: use it where a corpus may be large.
 //! - [`read_transcripts`], [`read_rttm`], [`read_ctm`] and [`read_conditions`] give [`Labels`], whose
 //!   [`Labels::matcher`] finds an utterance's label by its id, else by an unambiguous stem.
+//! - [`read_probabilities`] gives a detector's output for one recording.
 //! - [`safe_cell`] and [`safe_path`] make ids safe in spreadsheets and as output paths.
 //!
 //! A fault in one line or file of a source is reported in the [`Listing`]; only a source that cannot be understood at
@@ -26,6 +27,9 @@ pub use entries::Entries;
 pub use entry::{Entry, Form, Listing, SpeakerRule, Unlisted};
 pub use error::Error;
 pub use escape::{plain_cell, safe_cell, safe_path};
-pub use labels::{Conditions, Labels, Matcher, Span, read_conditions, read_ctm, read_rttm, read_transcripts};
+pub use labels::{
+    Conditions, Labels, Matcher, Span, SpeechProbability, read_conditions, read_ctm, read_probabilities, read_rttm,
+    read_transcripts,
+};
 pub use pairing::{Pairing, pair};
 pub use sources::{Options, list, list_packed};

@@ -43,9 +43,13 @@ pub fn roc_curve<S: Copy + Into<f64>>(labels: &[bool], scores: &[S]) -> Result<V
 
 /// The area under the ROC curve: the chance that a speech frame outscores another frame, with ties counting half.
 pub fn roc_auc<S: Copy + Into<f64>>(labels: &[bool], scores: &[S]) -> Result<f64> {
+    Ok(area(&roc_curve(labels, scores)?))
+}
+
+pub(crate) fn area(curve: &[RocPoint]) -> f64 {
     let trapezoid =
         |a: RocPoint, b: RocPoint| (b.false_alarm_rate - a.false_alarm_rate) * (a.hit_rate + b.hit_rate) / 2.0;
-    Ok(roc_curve(labels, scores)?.windows(2).map(|pair| trapezoid(pair[0], pair[1])).sum())
+    curve.windows(2).map(|pair| trapezoid(pair[0], pair[1])).sum()
 }
 
 fn check_scores<S: Copy + Into<f64>>(labels: &[bool], scores: &[S]) -> Result<()> {
@@ -149,7 +153,8 @@ pub fn boundary_delays(labels: &[bool], decisions: &[bool]) -> Result<BoundaryDe
     Ok(delays)
 }
 
-fn runs(flags: &[bool]) -> Vec<Range<usize>> {
+/// Each unbroken stretch of `true`.
+pub fn runs(flags: &[bool]) -> Vec<Range<usize>> {
     let mut end = 0;
     let spans = flags.chunk_by(|a, b| a == b).filter_map(|run| {
         end += run.len();

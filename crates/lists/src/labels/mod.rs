@@ -1,6 +1,7 @@
 //! What files say about utterances, and which utterance each label means.
 
 mod conditions;
+mod probabilities;
 mod spans;
 mod transcripts;
 
@@ -8,6 +9,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 pub use conditions::{Conditions, read_conditions};
+pub use probabilities::{SpeechProbability, read_probabilities};
 pub use spans::{Span, read_ctm, read_rttm};
 pub use transcripts::read_transcripts;
 pub(crate) use transcripts::{read_beside, read_chapter, tidy};
