@@ -15,6 +15,8 @@ pub enum Command {
     Models(ModelsArgs),
     /// Scores enhanced audio from any system against clean references
     Enhance(EnhanceArgs),
+    /// Scores speech probabilities from any detector against an RTTM file
+    Vad(VadArgs),
 }
 
 #[derive(Args)]
@@ -60,10 +62,31 @@ pub struct EnhanceArgs {
     pub shared: SharedArgs,
 }
 
-/// Flags for scoring enhanced audio.
 #[derive(Args)]
+pub struct VadArgs {
+    /// The truth: turns of speech, by any speaker
+    #[arg(long, value_name = "FILE")]
+    pub rttm: PathBuf,
+    /// Each system's folder of <id>.csv with time_s,speech_prob, named after the folder unless NAME is given
+    #[arg(long, value_name = "[NAME=]DIR", required = true, num_args = 1..)]
+    pub scores: Vec<PathBuf>,
+    /// The recordings, for their true durations, a baseline, spectrograms and listening
+    #[arg(long, value_name = "SRC")]
+    pub audio: Option<PathBuf>,
+    /// Says in the report that a program made the RTTM file
+    #[arg(long)]
+    pub model_labelled: bool,
+    /// Lets a wav.scp run its commands
+    #[arg(long)]
+    pub allow_commands: bool,
+    #[command(flatten)]
+    pub shared: SharedArgs,
+}
+
+/// Flags for scoring enhanced audio.
+#[derive(Args, Default)]
 pub struct AudioArgs {
-    /// The metrics to compute, such as pesq_wb,stoi [default: all that apply]
+    /// The metrics of enhancement to compute, such as pesq_wb,stoi [default: all that apply]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     pub metrics: Vec<String>,
     /// Removes each output's constant delay before scoring it

@@ -7,6 +7,8 @@ use anyhow::Result;
 use auricle_stage::usage;
 use serde::Serialize;
 
+use crate::cli::SharedArgs;
+
 /// A numeric condition with more values than this is grouped by ranges.
 const MOST_NUMERIC_GROUPS: usize = 12;
 const UNKNOWN: &str = "(not given)";
@@ -76,28 +78,53 @@ pub fn resolve(
     file: Option<&Path>,
     by: &[String],
 ) -> Result<Vec<Condition>> {
-    if let Some(path) = file {
-        let table = auricle_lists::read_conditions(path)?;
-        let matcher = table.rows.matcher(ids.iter().map(String::as_str));
-        if ids.iter().all(|id| matcher.get(id).is_none()) {
-            return Err(usage(format!("{} has none of the utterances' ids, such as {}", path.display(), ids[0])));
-        }
-        for (column, name) in table.columns.iter().enumerate() {
-            known.retain(|condition| !condition.name.eq_ignore_ascii_case(name));
-            known.push(Condition::new(name, ids.iter().map(|id| matcher.get(id)?.get(column))));
-        }
+    if let Some(path) = file
+        && !add_from(path, ids, &mut known)?
+    {
+        return Err(usage(format!("{} has none of the utterances' ids, such as {}", path.display(), ids[0])));
     }
     known.retain(|condition| condition.values.iter().any(|value| !value.is_empty()));
     if by.is_empty() {
         return Ok(known);
     }
-    let chosen = by.iter().map(|name| {
-        known.iter().find(|condition| condition.name.eq_ignore_ascii_case(name)).cloned().ok_or_else(|| {
-            let names: Vec<&str> = known.iter().map(|condition| condition.name.as_str()).collect();
-            usage(format!("there is no condition `{name}` among [{}]; --conditions adds more", names.join(", ")))
-        })
-    });
-    chosen.collect()
+    by.iter().map(|name| find(&known, name).cloned()).collect()
+}
+
+/// Like [`resolve`], for one family among several: the file's rows and the names in `by` may be meant for another.
+pub fn available(
+    mut known: Vec<Condition>,
+    ids: &[String],
+    args: &SharedArgs,
+    by: &[String],
+) -> Result<Vec<Condition>> {
+    if let Some(path) = &args.conditions {
+        add_from(path, ids, &mut known)?;
+    }
+    let mut all = resolve(known, ids, None, &[])?;
+    all.retain(|condition| by.is_empty() || by.iter().any(|name| condition.name.eq_ignore_ascii_case(name)));
+    Ok(all)
+}
+
+/// The condition that a user names.
+fn find<'a>(known: &'a [Condition], name: &str) -> Result<&'a Condition> {
+    known.iter().find(|condition| condition.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+        let names: Vec<&str> = known.iter().map(|condition| condition.name.as_str()).collect();
+        usage(format!("there is no condition `{name}` among [{}]; --conditions adds more", names.join(", ")))
+    })
+}
+
+/// Adds the columns of a user's file, if it has any of the `ids`, and says whether it does.
+fn add_from(path: &Path, ids: &[String], known: &mut Vec<Condition>) -> Result<bool> {
+    let table = auricle_lists::read_conditions(path)?;
+    let matcher = table.rows.matcher(ids.iter().map(String::as_str));
+    if ids.iter().all(|id| matcher.get(id).is_none()) {
+        return Ok(false);
+    }
+    for (column, name) in table.columns.iter().enumerate() {
+        known.retain(|condition| !condition.name.eq_ignore_ascii_case(name));
+        known.push(Condition::new(name, ids.iter().map(|id| matcher.get(id)?.get(column))));
+    }
+    Ok(true)
 }
 
 #[cfg(test)]

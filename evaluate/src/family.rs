@@ -28,5 +28,7 @@ pub trait Family: Sync {
     fn section(&self, scores: &Scores, budget_bytes: usize) -> Result<String>;
 
     /// The files that the scorer wrote, as paths within `out`.
-    fn files(&self) -> Vec<String>;
+    fn files(&self) -> Vec<String> {
+        Vec::new()
+    }
 }

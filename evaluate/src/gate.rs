@@ -3,12 +3,12 @@
 use anyhow::{Result, bail};
 use auricle_stage::usage;
 
-use crate::scores::{NOISY, Plan};
+use crate::scores::{BASELINES, Plan};
 use crate::summary::{Figure, Named};
 
 #[derive(clap::Args)]
 pub struct GateArgs {
-    /// Exits with 1 if a mean is under VALUE; may be repeated. Without SYSTEM it holds for all but `noisy`
+    /// Exits with 1 if a mean is under VALUE; may be repeated. Without SYSTEM it holds for all but the baselines
     #[arg(long, value_name = "[SYSTEM:]METRIC=VALUE", value_parser = parse)]
     fail_under: Vec<Limit>,
     /// The same, for a mean over VALUE. Rates are fractions
@@ -28,7 +28,7 @@ struct Limit {
 
 impl Limit {
     fn covers(&self, system: &str) -> bool {
-        self.system.as_ref().map_or(system != NOISY, |named| named == system)
+        self.system.as_ref().map_or(!BASELINES.contains(&system), |named| named == system)
     }
 }
 

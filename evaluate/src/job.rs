@@ -35,6 +35,12 @@ struct Means {
 }
 
 impl Job {
+    /// One family of systems whose outputs are in files.
+    pub fn of_files(settings: Settings, family: impl Family + 'static, facts: Vec<(String, String)>) -> Self {
+        let families: Vec<Box<dyn Family>> = vec![Box::new(family)];
+        Self { settings, families, models: Vec::new(), facts, notes: Vec::new(), skipped: Vec::new() }
+    }
+
     pub fn run(&self, args: &SharedArgs) -> Result<()> {
         let plans: Vec<&Plan> = self.families.iter().map(|family| family.plan()).collect();
         args.gates.validate(&plans)?;

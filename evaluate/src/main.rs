@@ -3,15 +3,20 @@
 //! A command builds a [`job::Job`] from one or more [`family::Family`]s. A family knows how to score its utterances
 //! and how to show them; statistics, files, gates and the rest of the report are the same for all.
 
+mod audio_files;
 mod cli;
 mod conditions;
+mod conversion;
+mod detection;
 mod enhancement;
 mod family;
 mod gate;
+mod held_out;
 mod job;
 mod metric;
 mod models;
 mod names;
+mod recognition;
 mod recognizer;
 mod report;
 mod score_files;
@@ -30,5 +35,6 @@ fn main() -> std::process::ExitCode {
     auricle_stage::main(|| match &command {
         Command::Models(args) => models::job(args)?.run(&args.shared),
         Command::Enhance(args) => enhancement::files::job(args)?.run(&args.shared),
+        Command::Vad(args) => detection::files::job(args)?.run(&args.shared),
     })
 }

@@ -15,7 +15,8 @@ pub struct Metric {
     /// The code that computed it, with its version.
     pub implementation: String,
     pub unit: Unit,
-    pub higher_is_better: bool,
+    /// `None` where neither way is better, as with a delay that may be negative.
+    pub higher_is_better: Option<bool>,
     /// Whether the verdict speaks of it.
     #[serde(skip)]
     pub headline: bool,
@@ -27,6 +28,7 @@ pub enum Unit {
     /// A number on the metric's own scale.
     Score,
     Decibels,
+    Milliseconds,
     /// Stored as a fraction, and shown to people in percent.
     Fraction,
 }
@@ -37,20 +39,35 @@ impl Unit {
         match self {
             Self::Score => "",
             Self::Decibels => "\u{a0}dB",
+            Self::Milliseconds => "\u{a0}ms",
             Self::Fraction => "%",
         }
     }
 }
 
 impl Metric {
-    /// This program, as the implementation of a metric.
-    pub const OWN_CODE: &str = concat!("auricle-metrics ", env!("CARGO_PKG_VERSION"));
+    /// A metric that this program computes.
+    pub fn own(
+        key: &'static str,
+        label: &'static str,
+        unit: Unit,
+        higher_is_better: Option<bool>,
+        variant: &'static str,
+    ) -> Self {
+        let implementation = concat!("auricle-metrics ", env!("CARGO_PKG_VERSION")).to_owned();
+        Self { key, label, variant, implementation, unit, higher_is_better, headline: false }
+    }
+
+    pub fn in_headline(self) -> Self {
+        Self { headline: true, ..self }
+    }
 
     /// The label with its unit.
     pub fn heading(&self) -> String {
         match self.unit {
             Unit::Score => self.label.to_owned(),
             Unit::Decibels => format!("{} (dB)", self.label),
+            Unit::Milliseconds => format!("{} (ms)", self.label),
             Unit::Fraction => format!("{} (%)", self.label),
         }
     }
@@ -61,7 +78,11 @@ impl Metric {
     }
 
     pub fn decimals(&self) -> usize {
-        if self.unit == Unit::Score { 3 } else { 2 }
+        match self.unit {
+            Unit::Score => 3,
+            Unit::Decibels | Unit::Fraction => 2,
+            Unit::Milliseconds => 0,
+        }
     }
 
     pub fn format(&self, value: f64) -> String {
@@ -73,8 +94,8 @@ impl Metric {
         format!("{:+.*}", self.decimals(), self.shown(change))
     }
 
-    /// The value, negated if need be so that more is better.
+    /// The value, negated if need be so that more is better. Where neither way is, all values have the same.
     pub fn merit(&self, value: f64) -> f64 {
-        if self.higher_is_better { value } else { -value }
+        self.higher_is_better.map_or(0.0, |higher| if higher { value } else { -value })
     }
 }

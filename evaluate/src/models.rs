@@ -5,15 +5,46 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use auricle_corpus::{Dataset, Part};
+use auricle_nets::ppg::{Recognizer, Synthesizer};
+use auricle_nets::vad::Detector;
 use auricle_nets::{DESCRIPTION_FILE, Denoiser, WEIGHTS_FILE};
 use auricle_stage::fingerprint::{self, Fingerprint};
 use auricle_stage::{Manifest, usage};
 
 use crate::cli::ModelsArgs;
 use crate::family::Family;
+use crate::held_out::HeldOut;
 use crate::job::Job;
 use crate::settings::Settings;
-use crate::{enhancement, names};
+use crate::{conditions, conversion, detection, enhancement, names, recognition};
+
+/// Makes the family of one or more models of its kind.
+type Build = fn(&Arc<Dataset>, Vec<Model>, &ModelsArgs, &Settings) -> Result<Found>;
+
+/// Each kind's name in `model.json`, in the order of the report.
+const KINDS: [(&str, Build); 4] = [
+    (Denoiser::FAMILY, enhancement::denoisers::family),
+    (Detector::FAMILY, detection::detectors::family),
+    (Recognizer::FAMILY, recognition::family),
+    (Synthesizer::FAMILY, conversion::family),
+];
+
+/// What the dataset can score of one kind's models.
+pub struct Found {
+    pub family: Option<Box<dyn Family>>,
+    /// The other models, each with its reason.
+    pub skipped: Vec<String>,
+}
+
+impl Found {
+    pub fn one(family: impl Family + 'static) -> Self {
+        Self { family: Some(Box::new(family)), skipped: Vec::new() }
+    }
+
+    pub fn none(models: &[Model], reason: &str) -> Self {
+        Self { family: None, skipped: models.iter().map(|model| format!("{}: {reason}", model.name)).collect() }
+    }
+}
 
 /// A finished training run.
 #[derive(Clone)]
@@ -25,6 +56,15 @@ pub struct Model {
 }
 
 impl Model {
+    /// The systems of a plan: a baseline, and then the models.
+    pub fn after(baseline: &str, models: &[Self]) -> Vec<String> {
+        [baseline.to_owned()].into_iter().chain(models.iter().map(|model| model.name.clone())).collect()
+    }
+
+    pub fn was_trained_on(&self, dataset: &Dataset) -> bool {
+        self.manifest.identity.inputs.get("data").is_some_and(|data| data == dataset.fingerprint())
+    }
+
     /// The log of its training. A model that was copied without it has no curves.
     pub fn log(&self) -> Option<PathBuf> {
         Some(self.dir.join("metrics.jsonl")).filter(|path| path.exists())
@@ -49,29 +89,31 @@ pub fn job(args: &ModelsArgs) -> Result<Job> {
     }
     settings.sample_rate = dataset.sample_rate();
 
-    let (mut models, mut denoisers) = (Vec::new(), Vec::new());
+    let (mut models, mut by_kind) = (Vec::new(), KINDS.map(|_| Vec::new()));
     for (name, dir) in names::of_systems(&args.model)? {
         let model = Model { name, manifest: Manifest::read(&dir)?, dir };
-        match auricle_nets::family(&model.dir)?.as_str() {
-            Denoiser::FAMILY => denoisers.push(model.clone()),
-            other => {
-                return Err(usage(format!("{} holds a {other}, which evaluate cannot score", model.dir.display())));
-            }
-        }
+        let kind = auricle_nets::family(&model.dir)?;
+        let Some(place) = KINDS.iter().position(|(known, _)| *known == kind) else {
+            return Err(usage(format!("{} holds a {kind}, which evaluate cannot score", model.dir.display())));
+        };
+        by_kind[place].push(model.clone());
         models.push(model);
     }
-    let mut families: Vec<Box<dyn Family>> = Vec::new();
-    if !denoisers.is_empty() {
-        families.push(Box::new(enhancement::denoisers::family(Arc::clone(&dataset), denoisers, args, &settings)?));
+    let (mut families, mut skipped) = (Vec::new(), Vec::new());
+    for ((_, build), models) in KINDS.into_iter().zip(by_kind).filter(|(_, models)| !models.is_empty()) {
+        let found = build(&dataset, models, args, &settings)?;
+        families.extend(found.family);
+        skipped.extend(found.skipped);
     }
-    Ok(Job {
-        settings,
-        families,
-        models,
-        facts: facts(&dataset),
-        notes: dataset.summary().warnings.clone(),
-        skipped: args.skipped.clone(),
-    })
+    if families.is_empty() {
+        return Err(usage(format!("no model can be scored on {}. {}", args.data.display(), skipped.join(" "))));
+    }
+    // Each family takes the conditions that it has, so one that the whole dataset lacks is refused here.
+    let test = HeldOut::test(&dataset);
+    conditions::resolve(test.mixture_conditions()?, &test.ids(), args.shared.conditions.as_deref(), &settings.by)?;
+
+    skipped.extend_from_slice(&args.skipped);
+    Ok(Job { settings, families, models, facts: facts(&dataset), notes: dataset.summary().warnings.clone(), skipped })
 }
 
 fn facts(dataset: &Dataset) -> Vec<(String, String)> {

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 use auricle_stage::usage;
 
-use crate::scores::NOISY;
+use crate::scores::BASELINES;
 
 /// The name of the reference, in the report and among kept audio.
 pub const CLEAN: &str = "clean";
@@ -16,7 +16,7 @@ pub fn of_systems(arguments: &[PathBuf]) -> Result<Vec<(String, PathBuf)>> {
     let named = paths.into_iter().enumerate().map(|(place, path)| {
         let taken = |name: &&String| {
             let by_other = candidates.iter().enumerate().any(|(other, names)| other != place && names.contains(name));
-            by_other || [NOISY, CLEAN].contains(&name.as_str())
+            by_other || *name == CLEAN || BASELINES.contains(&name.as_str())
         };
         let name = candidates[place].iter().find(|name| !taken(name)).ok_or_else(|| {
             let shown = arguments[place].display();

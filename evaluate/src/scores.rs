@@ -1,8 +1,10 @@
 //! What a family scores, and what came of it: utterances by systems by metrics.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use auricle_metrics::bootstrap::Share;
+use auricle_metrics::{Error, PooledRoc};
 use serde::{Deserialize, Serialize};
 
 use crate::conditions::Condition;
@@ -10,11 +12,23 @@ use crate::metric::Metric;
 
 /// The name of the unprocessed input, as a system.
 pub const NOISY: &str = "noisy";
+pub const FRAME_ENERGY: &str = "frame-energy";
+pub const COMMONEST_LABEL: &str = "commonest-label";
+pub const MEAN_SPECTRUM: &str = "mean-spectrum";
+/// What each family's systems have to beat. No user's system takes these names, and no general limit holds for them.
+pub const BASELINES: [&str; 4] = [NOISY, FRAME_ENERGY, COMMONEST_LABEL, MEAN_SPECTRUM];
+
+/// The one metric that is no ratio of sums. Its figures come from the outcomes' [`Frames`].
+pub const ROC_AUC: &str = "roc_auc";
+/// The column of `scores.csv` with what a recogniser heard.
+pub const HEARD_COLUMN: &str = "heard";
 
 /// What a family is going to score. All of it is known before any work, so that bad flags are refused at once.
 pub struct Plan {
     /// The family's heading, such as "Enhancement".
     pub title: &'static str,
+    /// Sentences on what is scored and what the baseline does, where the names don't say.
+    pub about: String,
     /// The first is the baseline that the others are compared with.
     pub systems: Vec<String>,
     pub metrics: Vec<Metric>,
@@ -23,6 +37,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The places of the systems but the baseline, unless that is the only one.
+    pub fn judged(&self) -> Range<usize> {
+        1.min(self.systems.len() - 1)..self.systems.len()
+    }
+
     /// The metrics that the verdict speaks of.
     pub fn headline_metrics(&self) -> Vec<&Metric> {
         let marked = self.metrics.iter().filter(|metric| metric.headline).count();
@@ -46,12 +65,32 @@ pub struct Outcome {
     pub problems: Vec<Problem>,
     /// More columns for `scores.csv`.
     pub details: BTreeMap<String, String>,
+    /// Only a detector has these.
+    pub frames: Option<Frames>,
+}
+
+/// The truth and a detector's score for each frame.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frames {
+    pub speech: Vec<bool>,
+    pub scores: Vec<f64>,
+}
+
+impl From<Problem> for Outcome {
+    fn from(problem: Problem) -> Self {
+        Self { problems: vec![problem], ..Self::default() }
+    }
 }
 
 impl Outcome {
     pub fn set(&mut self, key: &str, share: impl Into<Share>) {
         let Share { sum, count } = share.into();
         self.values.insert(key.to_owned(), (sum, count));
+    }
+
+    /// Adds columns of counts to `scores.csv`.
+    pub fn count<const N: usize>(&mut self, columns: [(&str, usize); N]) {
+        self.details.extend(columns.map(|(column, count)| (column.to_owned(), count.to_string())));
     }
 
     pub fn share(&self, metric: &Metric) -> Option<Share> {
@@ -82,6 +121,17 @@ pub struct Problem {
 impl Problem {
     pub fn left_out(reason: &str, detail: impl ToString) -> Self {
         Self { reason: reason.to_owned(), detail: detail.to_string(), left_out: true }
+    }
+
+    /// Why the metrics in `keys` have no score.
+    pub fn of_metrics(keys: &str, error: &Error) -> Self {
+        let reason = match error {
+            Error::TooShort { .. } => "too-short",
+            Error::NoSpeech | Error::SilentReference => "no-speech",
+            Error::SilentEstimate => "silent",
+            _ => "metric-failed",
+        };
+        Self::left_out(reason, format!("no {keys}: {error}"))
     }
 
     pub fn remark(reason: &str, detail: impl ToString) -> Self {
@@ -118,6 +168,13 @@ impl Scores<'_> {
     pub fn values(&self, system: usize, metric: &Metric) -> impl Iterator<Item = (usize, f64)> {
         let counted = (0..self.rows.len()).filter(|&utterance| self.counts(utterance, metric));
         counted.filter_map(move |utterance| Some((utterance, self.rows[utterance][system].value(metric)?)))
+    }
+
+    /// One detector's curve over utterances that count. `None` if their frames are all of one kind.
+    pub fn pooled_roc(&self, system: usize, utterances: &[usize]) -> Option<PooledRoc> {
+        let frames = utterances.iter().map(|&utterance| self.rows[utterance][system].frames.as_ref());
+        let recordings = frames.map(|frames| frames.map(|it| (&it.speech[..], &it.scores[..])));
+        PooledRoc::new(&recordings.collect::<Option<Vec<_>>>()?).ok()
     }
 
     /// Every outcome with its id and system, utterance by utterance.

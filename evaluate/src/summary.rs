@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::metric::Metric;
-use crate::scores::{Listed, Scores};
+use crate::scores::{Listed, ROC_AUC, Scores};
 
 const FORMAT_VERSION: u32 = 1;
 /// With fewer utterances, all differences have one sign by chance at least one time in eight, and then no bootstrap
@@ -101,6 +101,7 @@ fn figure(scores: &Scores, utterances: &[usize], metric: &Metric, system: usize,
         utterances.iter().copied().filter(|&utterance| scores.counts(utterance, metric)).collect();
     let shares = |system| counted.iter().filter_map(|&utterance| share(utterance, system)).collect::<Vec<Share>>();
     let estimate: Option<Estimate> = match earlier {
+        _ if metric.key == ROC_AUC => pooled_auc(scores, &counted, system, earlier),
         Some(earlier) => bootstrap::paired_difference(&shares(system), &shares(earlier)),
         None => bootstrap::mean(&shares(system)),
     };
@@ -111,6 +112,14 @@ fn figure(scores: &Scores, utterances: &[usize], metric: &Metric, system: usize,
         left_out: utterances.len() - counted.len(),
         unscored: utterances.iter().filter(|&&utterance| share(utterance, system).is_none()).count(),
     }
+}
+
+/// The area under one curve over all frames of the utterances drawn, less that of the `earlier` system.
+fn pooled_auc(scores: &Scores, counted: &[usize], system: usize, earlier: Option<usize>) -> Option<Estimate> {
+    let own = scores.pooled_roc(system, counted)?;
+    let Some(earlier) = earlier else { return bootstrap::estimate(counted.len(), |drawn| own.auc(drawn)) };
+    let theirs = scores.pooled_roc(earlier, counted)?;
+    bootstrap::estimate(counted.len(), |drawn| Some(own.auc(drawn)? - theirs.auc(drawn)?))
 }
 
 #[derive(Serialize)]
@@ -183,6 +192,10 @@ fn left_out_note(scores: &Scores) -> Option<String> {
     });
     (left_out > 0).then(|| {
         let (all, counts) = (scores.rows.len(), counts.collect::<Vec<_>>().join(", "));
-        format!("Left out of one or more means, for every system: {left_out} of {all} utterances ({counts}). See problems.csv.")
+        let family = scores.plan.title.to_lowercase();
+        format!(
+            "Left out of one or more means of {family}, for every system: {left_out} of {all} utterances \
+             ({counts}). See problems.csv."
+        )
     })
 }

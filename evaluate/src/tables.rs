@@ -89,7 +89,10 @@ pub fn render(all: &[Scores], summary: &Summary, style: Style) -> String {
     }
     let variants = all.iter().flat_map(|scores| &scores.plan.metrics);
     let variants = variants.map(|metric| format!("{}: {} ({}).", metric.label, metric.variant, metric.implementation));
-    for note in summary.notes.iter().cloned().chain([format!("Intervals: {}.", summary.intervals)]).chain(variants) {
+    let about = all.iter().map(|scores| &scores.plan.about).filter(|about| !about.is_empty());
+    for note in
+        about.chain(&summary.notes).cloned().chain([format!("Intervals: {}.", summary.intervals)]).chain(variants)
+    {
         match style {
             Style::Text => {}
             Style::Markdown => text += &format!("- {}\n", style.escape(&note)),

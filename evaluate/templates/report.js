@@ -123,5 +123,5 @@ for (const section of document.querySelectorAll("section[id]")) {
   document.querySelector("nav").append(element("a", { href: `#${section.id}` }, section.querySelector("h2").textContent));
 }
 document.querySelectorAll(".switch").forEach(setUpSwitch);
-document.querySelectorAll(".case").forEach(setUpPlayer);
+document.querySelectorAll(".case:has(audio)").forEach(setUpPlayer);
 document.querySelectorAll(".utterances").forEach(setUpTable);

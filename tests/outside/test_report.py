@@ -1,4 +1,4 @@
-"""`evaluate models` on a trained denoiser, and its report in headless Chromium."""
+"""`evaluate` on trained models of every family and beside scikit-learn, and its report in headless Chromium."""
 
 import csv
 import json
@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 from playwright.sync_api import expect, sync_playwright
+from sklearn.metrics import f1_score, roc_auc_score
 
 # Chromium otherwise calls home while it starts.
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -20,7 +21,7 @@ ODD_TEXT = "</script></text><b>$x"
 @pytest.fixture(scope="module")
 def model(run, dataset, tiny_recipe, tmp_path_factory):
     out = tmp_path_factory.mktemp("models") / "gan"
-    run("train-gan", "--data", dataset, "--recipe", tiny_recipe, "--out", out)
+    run("train-gan", "--data", dataset, "--recipe", tiny_recipe, "--threads", 1, "--out", out)
     return out
 
 
@@ -35,6 +36,30 @@ def report(run, command, tmp_path_factory):
     out = tmp_path_factory.mktemp("report")
     run("evaluate", *command, "--out", out)
     return out
+
+
+@pytest.fixture(scope="module")
+def others(run, root, small_corpus, tiny_recipe, tmp_path_factory):
+    """A detector, a recogniser and a synthesiser beside their data, with enough of one voice to hold some out."""
+    out = tmp_path_factory.mktemp("others")
+    shutil.copytree(small_corpus / "speech", out / "speech")
+    for file in sorted((root / "demo/speech/allison").iterdir(), key=lambda file: (file.stat().st_size, file))[:24]:
+        shutil.copy(file, out / "speech/allison")
+    inputs = ["--speech", out / "speech", "--noise", small_corpus / "noise", "--text", root / "demo/text"]
+    run("featurize", *inputs, "--set", "test_share=0.2", "--out", out / "data")
+    flags = ["--data", out / "data", "--recipe", tiny_recipe, "--threads", 1]
+    run("train-vad", *flags, "--out", out / "vad")
+    run("train-ppg", "recognizer", *flags, "--out", out / "recognizer")
+    run("train-ppg", "synthesizer", *flags, "--recognizer", out / "recognizer", "--out", out / "synthesizer")
+    return out
+
+
+@pytest.fixture(scope="module")
+def full_report(run, model, others):
+    models = [model, *(others / name for name in ("vad", "recognizer", "synthesizer"))]
+    flags = ["--data", others / "data", "--metrics", "si_sdr", "--out", others / "report"]
+    run("evaluate", "models", "--model", *models, *flags)
+    return others / "report"
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +89,10 @@ def read_scores(folder):
         return list(csv.DictReader(table))
 
 
+def read_summary(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
 def write_noisy_copies(root, folder, ids, seconds):
     """clean/, noisy/ and better/, in which every id is a link to one recording."""
     speech = soundfile.read(root / "demo/speech/allison/agent-alreadyon.ogg")[0]
@@ -86,7 +115,7 @@ def test_kept_audio_is_what_was_scored(report):
         )
         explained = np.corrcoef(clean, output)[0, 1] ** 2
         assert float(row["si_sdr"]) == pytest.approx(10 * np.log10(explained / (1 - explained)), abs=0.01)
-    mean = json.loads((report / "summary.json").read_text())["systems"]["gan"]["stoi"]["mean"]
+    mean = read_summary(report)["systems"]["gan"]["stoi"]["mean"]
     assert mean == pytest.approx(np.mean([float(row["stoi"]) for row in rows if row["system"] == "gan"]), abs=1e-5)
 
 
@@ -190,3 +219,95 @@ def test_ten_thousand_utterances_make_a_page_under_20_mb(page, run, root, tmp_pa
     expect(page.locator("#utterances output")).to_have_text("1 to 20 of 20100")
     page.get_by_label("Filter").fill("id-09999")
     expect(page.locator("#utterances tbody tr")).to_have_count(2)
+
+
+def test_roc_auc_and_f1_equal_scikit_learns_with_ties(run, tmp_path):
+    random, turns, frames = np.random.default_rng(0), [], []
+    for folder in ("audio", "mine"):
+        (tmp_path / folder).mkdir()
+    for number in range(6):
+        duration_s = 5 + number / 8
+        soundfile.write(tmp_path / f"audio/{number}.wav", random.uniform(-0.1, 0.1, int(16_000 * duration_s)), 16_000)
+        # Every edge lies on a frame's centre, and the last recording has no speech.
+        spans = [(round(0.305 + 1.1 * turn + number / 50, 3), 0.62) for turn in range(4 * (number < 5))]
+        turns += [f"SPEAKER {number} 1 {start} {length} <NA> <NA> a\n" for start, length in spans]
+        grid, times = np.arange(0.005, duration_s, 0.01), np.arange(0.016, duration_s, 0.032)
+        truth = np.zeros(grid.size, bool)
+        for start, length in spans:
+            truth |= (grid >= start) & (grid < start + length)
+        scores = np.round(4 * np.clip(random.normal(0.3 + 0.4 * np.interp(times, grid, truth), 0.3), 0, 1)) / 4
+        table = np.column_stack([times, scores])
+        np.savetxt(tmp_path / f"mine/{number}.csv", table, delimiter=",", header="time_s,speech_prob", comments="")
+        frames.append((truth, np.interp(grid, times, scores)))
+    (tmp_path / "truth.rttm").write_text("".join(turns))
+    (tmp_path / "about.csv").write_text("id,snr_db\n" + "".join(f"{number},{number % 2}\n" for number in range(6)))
+    inputs = {"rttm": "truth.rttm", "scores": "mine", "audio": "audio", "conditions": "about.csv", "out": "out"}
+    run("evaluate", "vad", *(f"--{flag}={tmp_path / name}" for flag, name in inputs.items()))
+
+    summary = read_summary(tmp_path / "out")
+    for comparison, chosen in [(summary, frames), (summary["groups"]["snr_db"]["1"], frames[1::2])]:
+        truth, scores = map(np.concatenate, zip(*chosen, strict=True))
+        found = {metric: figure["mean"] for metric, figure in comparison["systems"]["mine"].items()}
+        assert found["roc_auc"] == pytest.approx(roc_auc_score(truth, scores), abs=1e-9)
+        assert found["f1"] == pytest.approx(f1_score(truth, scores >= 0.5), abs=1e-9)
+
+
+def test_each_family_has_its_scores_and_its_baseline(full_report):
+    summary, rows = read_summary(full_report), read_scores(full_report)
+    baselines = {"gan": "noisy", "vad": "frame-energy", "recognizer": "commonest-label", "synthesizer": "mean-spectrum"}
+    assert {system: next(iter(earlier)) for system, earlier in summary["differences"].items()} == baselines
+    assert summary["model_labelled"] and summary["systems"]["frame-energy"]["roc_auc"]["mean"] > 0.7
+    assert all("vad" in group["systems"] for group in summary["groups"]["snr_db"].values())
+
+    heard = [row for row in rows if row["system"] == "recognizer"]
+    labels = sum(len(row["said"].split()) for row in heard)
+    rates = {metric: figure["mean"] for metric, figure in summary["systems"]["recognizer"].items()}
+    assert rates["per"] == pytest.approx(rates["substitution_rate"] + rates["insertion_rate"] + rates["deletion_rate"])
+    surplus = sum(len(row["heard"].split()) for row in heard) - labels
+    assert rates["insertion_rate"] - rates["deletion_rate"] == pytest.approx(surplus / labels)
+    assert {row["speaker"] for row in rows if row["mcd"]} == {"allison"}
+    assert 3 < summary["systems"]["mean-spectrum"]["mcd"]["mean"] < summary["systems"]["synthesizer"]["mcd"]["mean"]
+
+
+def test_the_page_shows_every_family(page, full_report):
+    page.goto((full_report / "index.html").as_uri())
+    expect(page.locator("h1")).to_contain_text(["gan", "vad", "recognizer", "synthesizer"])
+    expect(page.locator("#verdict")).to_contain_text("model-labelled")
+    expect(page.locator("#detection figcaption").first).to_contain_text("ROC")
+    for picture in ("#detection .spectrogram polyline", "#recognition .posteriorgram rect"):
+        expect(page.locator(picture).first).to_be_attached()
+    converted = page.locator("#conversion .case", has_text=" to allison").first
+    expect(converted.locator(".track button")).to_have_text(["source", "synthesizer"])
+    converted.get_by_role("button", name="Play").click()
+    expect(converted.locator("audio").last).not_to_have_js_property("played.length", 0)
+
+
+def test_models_that_the_data_cannot_score_are_named(run, small_corpus, others, tmp_path):
+    run("featurize", "--speech", small_corpus / "speech" / "carlo", "--out", tmp_path / "data")
+    flags = ["models", "--data", tmp_path / "data", "--out", tmp_path / "out", "--model", others / "recognizer"]
+    assert "--text" in run("evaluate", *flags, expect=2).stderr
+    run("evaluate", *flags, others / "synthesizer", others / "vad")
+    summary = read_summary(tmp_path / "out")
+    assert set(summary["systems"]) == {"frame-energy", "vad"}
+    assert [reason.split(":")[0] for reason in summary["skipped"]] == ["recognizer", "synthesizer"]
+
+
+def test_rows_kept_aside_stand_in_for_the_test_split_and_the_report_says_so(run, root, tiny_recipe, others, tmp_path):
+    inputs = ["--speech", others / "speech", "--text", root / "demo/text", "--set", "min_speakers=4"]
+    # Splits by speaker, under the first seed that has the transcribed speaker train.
+    for seed in range(20):
+        data = tmp_path / f"data-{seed}"
+        run("featurize", *inputs, "--set", f"seed={seed}", "--out", data)
+        index = [json.loads(line) for line in (data / "index.jsonl").read_text().splitlines()[1:]]
+        if aside := {row["id"] for row in index if (row["speaker"], row["part"]) == ("allison", "aside")}:
+            break
+    models = [tmp_path / "recognizer", tmp_path / "synthesizer", f"foreign={others / 'synthesizer'}"]
+    flags = ["--data", data, "--recipe", tiny_recipe, "--threads", 1]
+    run("train-ppg", "recognizer", *flags, "--out", models[0])
+    run("train-ppg", "synthesizer", *flags, "--recognizer", models[0], "--out", models[1])
+    printed = run("evaluate", "models", "--data", data, "--model", *models, "--out", tmp_path / "out")
+    assert {row["id"] for row in read_scores(tmp_path / "out") if row["mcd"]} == aside
+    notes = [line for line in printed.stderr.splitlines() if "kept aside" in line]
+    assert [note.split(":")[1].strip() for note in notes] == ["Recognition", "Conversion"]
+    assert all("also picked the checkpoint" in note for note in notes)
+    assert "foreign came from another dataset" in printed.stderr

@@ -8,10 +8,11 @@ use auricle_corpus::{Dataset, Part};
 use auricle_nets::Denoiser;
 use auricle_stage::{Identity, usage};
 
-use super::{Case, Enhancement, Loader, Recording, Source, TestSet};
+use super::{Case, Enhancement, Loader, Source, TestSet};
+use crate::audio_files::Recording;
 use crate::cli::ModelsArgs;
-use crate::conditions::{Condition, SPEAKER};
-use crate::models::Model;
+use crate::held_out::HeldOut;
+use crate::models::{Found, Model};
 use crate::scores::NOISY;
 use crate::settings::Settings;
 
@@ -20,16 +21,10 @@ struct Denoisers {
     models: Vec<Model>,
 }
 
-pub fn family(
-    dataset: Arc<Dataset>,
-    models: Vec<Model>,
-    args: &ModelsArgs,
-    settings: &Settings,
-) -> Result<Enhancement> {
-    let table = dataset.table(Part::Test);
-    let (mut transcripts, mut noises, mut snrs_db) = (Vec::new(), Vec::new(), Vec::new());
-    for row in 0..table.len() {
-        let utterance = table.read(row)?;
+pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, settings: &Settings) -> Result<Found> {
+    let (rows, mut transcripts) = (HeldOut::test(dataset), Vec::new());
+    for utterance in rows.utterances() {
+        let utterance = utterance?;
         if utterance.noisy.is_none() {
             let data = dataset.dir().display();
             return Err(usage(format!(
@@ -37,23 +32,17 @@ pub fn family(
             )));
         }
         transcripts.push(utterance.text.clone());
-        noises.push(utterance.noise.clone());
-        snrs_db.push(utterance.snr_db);
     }
     let set = TestSet {
-        systems: [NOISY.to_owned()].into_iter().chain(models.iter().map(|model| model.name.clone())).collect(),
-        ids: table.entries().map(|entry| entry.id.to_owned()).collect(),
+        systems: Model::after(NOISY, &models),
+        ids: rows.ids(),
         transcripts,
-        conditions: vec![
-            Condition::new("snr_db", snrs_db.into_iter()),
-            Condition::new("noise", noises.into_iter()),
-            Condition::new(SPEAKER, table.entries().map(|entry| Some(entry.speaker))),
-        ],
+        conditions: rows.mixture_conditions()?,
         unpaired: Vec::new(),
         keep_audio: args.keep_audio,
-        source: Box::new(Denoisers { dataset, models }),
+        source: Box::new(Denoisers { dataset: Arc::clone(dataset), models }),
     };
-    Enhancement::new(set, settings, &args.audio, &args.shared)
+    Ok(Found::one(Enhancement::new(set, settings, &args.audio, &args.shared)?))
 }
 
 impl Source for Denoisers {

@@ -1,25 +1,20 @@
 //! `evaluate enhance`: audio from files that any system wrote.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use auricle_audio::{Channel, Location, Note};
-use auricle_lists::{Entry, Form, Listing, Options, Unlisted};
-use auricle_stage::fingerprint::{self, Fingerprint};
+use auricle_lists::{Entry, Form, Listing, Options};
 use auricle_stage::{Identity, usage};
-use rayon::prelude::*;
 
-use super::{Case, Enhancement, Loader, Recording, Source, TestSet};
+use super::{Case, Enhancement, Loader, Source, TestSet};
+use crate::audio_files::{self, Slot, describe, rejected};
 use crate::cli::EnhanceArgs;
 use crate::conditions::{Condition, SPEAKER};
 use crate::job::Job;
 use crate::names::{self, CLEAN};
 use crate::scores::{Listed, NOISY, Problem};
 use crate::settings::Settings;
-
-/// An utterance's place in one source, or why it has none.
-type Slot = Result<Entry, Problem>;
 
 struct Files {
     rate: u32,
@@ -32,15 +27,10 @@ pub fn job(args: &EnhanceArgs) -> Result<Job> {
     let settings = Settings::load(&args.shared, &args.audio)?;
     let options = Options { allow_commands: args.allow_commands, ..Options::default() };
     let references = auricle_lists::list(&args.clean, &options)?;
-    let mut clean: BTreeMap<String, Slot> = references.rejected.iter().map(rejected).collect();
-    clean.extend(references.entries.iter().map(|entry| (entry.id.clone(), Ok(entry.clone()))));
-    let (ids, clean): (Vec<String>, Vec<Slot>) = clean.into_iter().unzip();
+    let (ids, clean) = audio_files::slots(&references);
 
     let mut sources = names::of_systems(&args.enhanced)?;
     sources.splice(..0, args.noisy.clone().map(|path| (NOISY.to_owned(), path)));
-    let describe = |path: &Path, listing: &Listing| {
-        format!("{} ({}; utterances: {})", path.display(), listing.form, listing.entries.len())
-    };
     let mut facts = vec![("Clean references".to_owned(), describe(&args.clean, &references))];
     let (mut systems, mut unpaired) = (Vec::new(), Vec::new());
     for (name, path) in sources {
@@ -70,18 +60,7 @@ pub fn job(args: &EnhanceArgs) -> Result<Job> {
         source: Box::new(Files { rate: settings.sample_rate, clean, systems }),
     };
     let family = Enhancement::new(set, &settings, &args.audio, &args.shared)?;
-    Ok(Job {
-        settings,
-        families: vec![Box::new(family)],
-        models: Vec::new(),
-        facts,
-        notes: Vec::new(),
-        skipped: Vec::new(),
-    })
-}
-
-fn rejected(unlisted: &Unlisted) -> (String, Slot) {
-    (unlisted.id.clone(), Err(Problem::left_out(unlisted.reason, format!("{}: {}", unlisted.place, unlisted.detail))))
+    Ok(Job::of_files(settings, family, facts))
 }
 
 /// A system's output for each of `ids`, and the ids of its outputs that have no reference.
@@ -114,56 +93,19 @@ fn transcripts(path: &Path, ids: &[String]) -> Result<Vec<Option<String>>> {
     Ok(texts)
 }
 
-impl Files {
-    fn read(&self, slot: &Slot) -> Result<Recording, Problem> {
-        let audio = slot.as_ref().map_err(Problem::clone)?.open(self.rate, Channel::default());
-        let audio =
-            audio.and_then(|reader| reader.read_to_end()).map_err(|error| Problem::left_out(error.reason(), error))?;
-        // The reader has put zeros in their place, and scoring those would hide that a system blew up.
-        if let Some(note) = audio.notes.iter().find(|note| matches!(note, Note::NonFinite { .. })) {
-            return Err(Problem::left_out(note.reason(), "some of its samples are not finite"));
-        }
-        let remarks = audio.notes.iter().map(|note| Problem::remark(note.reason(), note)).collect();
-        Ok(Recording { samples: audio.samples, remarks })
-    }
-}
-
 impl Source for Files {
     fn identify(&self, identity: Identity) -> Result<Identity> {
         let sources = self.systems.iter().map(|(name, slots)| (name.as_str(), slots)).chain([(CLEAN, &self.clean)]);
-        Ok(sources
-            .fold(identity, |identity, (name, slots)| identity.input(&format!("audio of {name}"), content(slots))))
+        Ok(sources.fold(identity, |identity, (name, slots)| {
+            identity.input(&format!("audio of {name}"), audio_files::fingerprint(slots))
+        }))
     }
 
     fn loader(&self) -> Result<Loader<'_>> {
         Ok(Box::new(|utterance| {
-            let outputs = self.systems.iter().map(|(_, slots)| self.read(&slots[utterance])).collect();
-            Ok(Case { clean: self.read(&self.clean[utterance]), outputs })
+            let read = |slots: &[Slot]| audio_files::read(&slots[utterance], self.rate);
+            let outputs = self.systems.iter().map(|(_, slots)| read(slots)).collect();
+            Ok(Case { clean: read(&self.clean), outputs })
         }))
     }
-}
-
-/// A fingerprint of a source. A recording with many segments is read once.
-fn content(slots: &[Slot]) -> String {
-    let paths = slots.iter().flatten().filter_map(|entry| match &entry.location {
-        Location::File(path) => Some(path),
-        Location::Command { .. } => None,
-    });
-    // A file that cannot be read is listed as a problem when its turn comes.
-    let of_file = |path| (path, fingerprint::of_file(Path::new(path)).unwrap_or_default());
-    let files: BTreeMap<_, String> = paths.collect::<BTreeSet<_>>().into_par_iter().map(of_file).collect();
-    let mut all = Fingerprint::default();
-    for slot in slots {
-        match slot {
-            Ok(Entry { location, start_s, duration_s, channel, .. }) => {
-                all.add(match location {
-                    Location::File(path) => &files[path],
-                    Location::Command { line, .. } => line,
-                });
-                all.add(format!("{start_s} {duration_s:?} {channel:?}"))
-            }
-            Err(problem) => all.add(&problem.reason),
-        };
-    }
-    all.finish()
 }

@@ -1,7 +1,7 @@
 //! Makes an output comparable with its reference, sample for sample, or says why it cannot be.
 
-use super::Recording;
 use super::delays::{self, DELAY_COLUMN};
+use crate::audio_files::Recording;
 use crate::scores::{Outcome, Problem};
 use crate::settings::Settings;
 

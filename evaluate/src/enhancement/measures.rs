@@ -10,11 +10,9 @@ use auricle_stage::usage;
 use crate::metric::Metric;
 use crate::metric::Unit::{Decibels, Fraction, Score};
 use crate::recognizer::{Recognizer, words};
-use crate::scores::{Outcome, Problem};
+use crate::scores::{HEARD_COLUMN, Outcome, Problem};
 
 pub(super) const WER: &str = "wer";
-/// The column of `scores.csv` with the recogniser's words.
-pub(super) const HEARD_COLUMN: &str = "heard";
 const PESQ_CODE: &str = "pesq 0.2, the Rust crate";
 const WIDE_BAND_RATE: u32 = 16_000;
 const BUILT_ON_PESQ: [&str; 5] = ["pesq_wb", "pesq_nb", "csig", "cbak", "covl"];
@@ -55,14 +53,12 @@ fn catalogue(rate: u32) -> Vec<Metric> {
             "all word errors over all words; greedy CTC, no language model; case and punctuation ignored",
         ),
     ]
-    .map(|(key, label, unit, variant)| Metric {
-        key,
-        label,
-        variant,
-        implementation: if key.starts_with("pesq") { PESQ_CODE } else { Metric::OWN_CODE }.to_owned(),
-        unit,
-        higher_is_better: !["lsd", WER].contains(&key),
-        headline: headlines.contains(&key),
+    .map(|(key, label, unit, variant)| {
+        let mut metric = Metric::own(key, label, unit, Some(!["lsd", WER].contains(&key)), variant);
+        if key.starts_with("pesq") {
+            metric.implementation = PESQ_CODE.to_owned();
+        }
+        Metric { headline: headlines.contains(&key), ..metric }
     })
     .into()
 }
@@ -124,15 +120,7 @@ pub(super) fn measure(chosen: &[Metric], clean: &[f32], estimate: &[f32], rate: 
             },
         }
     }
-    for (error, keys) in failures {
-        let reason = match error {
-            Error::TooShort { .. } => "too-short",
-            Error::NoSpeech | Error::SilentReference => "no-speech",
-            Error::SilentEstimate => "silent",
-            _ => "metric-failed",
-        };
-        outcome.problems.push(Problem::left_out(reason, format!("no {}: {error}", keys.join(", "))));
-    }
+    outcome.problems.extend(failures.iter().map(|(error, keys)| Problem::of_metrics(&keys.join(", "), error)));
 }
 
 pub(super) fn word_errors(
@@ -149,13 +137,12 @@ pub(super) fn word_errors(
     let heard = recognizer.transcribe(estimate, rate)?;
     let edits = metrics::edit_distance(&words(transcript), &words(&heard));
     outcome.set(WER, Share { sum: edits.errors() as f64, count: edits.reference_tokens as f64 });
-    let counts = [
+    outcome.count([
         ("words", edits.reference_tokens),
         ("words_substituted", edits.substitutions),
         ("words_inserted", edits.insertions),
         ("words_deleted", edits.deletions),
-    ];
-    outcome.details.extend(counts.map(|(column, count)| (column.to_owned(), count.to_string())));
+    ]);
     outcome.details.insert(HEARD_COLUMN.to_owned(), heard);
     Ok(())
 }

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use auricle_stage::{Identity, atomic, cache, fingerprint, usage};
 
+use crate::audio_files::Recording;
 use crate::cli::{AudioArgs, SharedArgs};
 use crate::conditions::{self, Condition};
 use crate::family::{Family, Scorer};
@@ -22,13 +23,6 @@ use crate::scores::{Listed, Outcome, Plan, Problem, Row, Scores};
 use crate::settings::Settings;
 use crate::summary::Summary;
 use measures::WER;
-
-/// Audio that could be read, and what is doubtful about it.
-#[derive(Default)]
-struct Recording {
-    samples: Vec<f32>,
-    remarks: Vec<Problem>,
-}
 
 /// One utterance: its reference, and each system's output.
 struct Case {
@@ -92,8 +86,14 @@ impl Enhancement {
 
         let conditions =
             conditions::resolve(set.conditions.clone(), &set.ids, shared.conditions.as_deref(), &settings.by)?;
-        let plan =
-            Plan { title: "Enhancement", systems: set.systems.clone(), metrics, ids: set.ids.clone(), conditions };
+        let plan = Plan {
+            title: "Enhancement",
+            about: String::new(),
+            systems: set.systems.clone(),
+            metrics,
+            ids: set.ids.clone(),
+            conditions,
+        };
         Ok(Self { plan, set, settings: settings.clone(), recognizer, notes })
     }
 

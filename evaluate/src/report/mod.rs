@@ -1,5 +1,6 @@
 //! `index.html`: one page that needs no network, and stays small enough to send.
 
+pub mod cases;
 pub mod chart;
 pub mod clip;
 

@@ -100,17 +100,27 @@ fn spread(scores: &Scores, metric: &Metric) -> Result<Chart> {
 
 fn against_baseline(scores: &Scores, metric: &Metric) -> Result<Chart> {
     let systems = &scores.plan.systems;
-    let shown = |system| scores.values(system, metric).map(|(_, value)| metric.shown(value));
+    // One system may have a value where another has none, as with the delay of speech that it missed.
+    let pairs = |system: usize| -> Vec<(f64, f64)> {
+        let pair = |(utterance, baseline): (usize, f64)| {
+            Some((metric.shown(baseline), metric.shown(scores.rows[utterance][system].value(metric)?)))
+        };
+        scores.values(0, metric).filter_map(pair).collect()
+    };
     let most_dots = (MOST_DOTS / (systems.len() - 1)).max(2);
-    let dots = |system| Series { colour: system, points: thinned(shown(0).zip(shown(system)).collect(), most_dots) };
-    let which = if shown(0).count() > most_dots {
+    let dots = |system| Series { colour: system, points: thinned(pairs(system), most_dots) };
+    let which = if scores.values(0, metric).count() > most_dots {
         format!("{most_dots} of the utterances")
     } else {
         "Each utterance".to_owned()
     };
-    let side = if metric.higher_is_better { "above" } else { "below" };
+    let side = match metric.higher_is_better {
+        Some(true) => "above the line is better",
+        Some(false) => "below the line is better",
+        None => "above the line is more",
+    };
     Chart::scatter(
-        format!("{which}: {side} the line is better"),
+        format!("{which}: {side}"),
         &format!("{} of {}", metric.heading(), systems[0]),
         &(1..systems.len()).map(dots).collect::<Vec<_>>(),
     )

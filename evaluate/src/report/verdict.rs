@@ -9,6 +9,7 @@ use crate::tables::Cell;
 const FEW_UTTERANCES: usize = 20;
 
 pub struct Verdict {
+    pub title: &'static str,
     pub headline: String,
     pub support: String,
     pub cards: Vec<Card>,
@@ -60,7 +61,12 @@ pub fn of(plan: &Plan, comparison: &Comparison) -> Verdict {
             |way| metrics.iter().filter(|metric| direction(metric) == Some(way)).map(|metric| metric.label).collect();
         sentence(leader, baseline, [Direction::Better, Direction::Worse, Direction::Unclear].map(going))
     };
-    Verdict { headline, support, cards: cards.collect() }
+    Verdict {
+        title: plan.title,
+        headline,
+        support: format!("{support} {}", plan.about).trim_end().to_owned(),
+        cards: cards.collect(),
+    }
 }
 
 fn sentence(system: &str, baseline: &str, [better, worse, unclear]: [Vec<&str>; 3]) -> String {

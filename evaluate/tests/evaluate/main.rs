@@ -1,7 +1,8 @@
-//! `evaluate enhance` as a user runs it, on the demo's speech with seeded noise. `evaluate models` needs the other
-//! stages' programs, so it is checked in `tests/outside/test_report.py`.
+//! `evaluate enhance` and `vad` as a user runs them, on the demo's speech with seeded noise. `evaluate models` needs
+//! the other stages' programs, so it is checked in `tests/outside/test_report.py`.
 
 mod contract;
+mod detection;
 mod problems;
 mod scores;
 
@@ -50,11 +51,16 @@ impl Corpus {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
-    /// Runs `evaluate enhance` in the folder, with an empty cache, and checks its exit code.
     #[track_caller]
     fn run(&self, arguments: &str, code: i32) -> Printed {
+        self.command("enhance", arguments, code)
+    }
+
+    /// Runs one of `evaluate`'s commands in the folder, with an empty cache, and checks its exit code.
+    #[track_caller]
+    fn command(&self, name: &str, arguments: &str, code: i32) -> Printed {
         let mut command = Command::new(env!("CARGO_BIN_EXE_evaluate"));
-        command.arg("enhance").args(arguments.split(' ')).current_dir(self.0.path());
+        command.arg(name).args(arguments.split(' ')).current_dir(self.0.path());
         let output = command.env("AURICLE_CACHE", self.path("cache")).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert_eq!(output.status.code(), Some(code), "{stderr}");
