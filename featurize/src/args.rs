@@ -29,6 +29,9 @@ pub struct Args {
     /// Transcripts: an id and its text on each line
     #[arg(long, value_name = "FILE")]
     pub text: Option<PathBuf>,
+    /// The lexicon against which the summary counts the transcripts' unknown words [default: CMUdict, if set-up fetched it]
+    #[arg(long, value_name = "FILE")]
+    pub lexicon: Option<PathBuf>,
     /// Turns of speech, as RTTM
     #[arg(long, value_name = "FILE")]
     pub rttm: Option<PathBuf>,

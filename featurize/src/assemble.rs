@@ -152,7 +152,7 @@ impl<'a> Assembler<'a> {
         summary.rows += 1;
         summary.seconds = self.settings.seconds(*samples);
         summary.speakers = speakers.len();
-        summary.with_text += usize::from(row.has_text);
+        summary.with_text += usize::from(row.text.is_some());
         summary.with_spans += usize::from(row.span_kinds.is_some());
         for kind in row.span_kinds.iter().flatten() {
             if !totals.span_kinds.contains(kind) {

@@ -104,7 +104,7 @@ impl Encoder<'_> {
             piece,
             num_samples: row.samples.len() as u32,
             digest: row.digest(),
-            has_text: row.text.is_some(),
+            text: row.text.clone(),
             span_kinds: row.spans.is_some().then(|| kinds.collect()),
             address: open.file.write(row)?,
         });

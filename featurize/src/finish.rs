@@ -18,6 +18,7 @@ use crate::report::{self, Faults};
 use crate::settings::{Layout, Settings};
 use crate::split::{self, Key};
 use crate::stamp::{self, Stamp};
+use crate::words::Words;
 use crate::work::{Fault, Plan, StagedFile, Work};
 
 /// The manifest's name for the fingerprint of the audio files' content.
@@ -60,7 +61,7 @@ struct Finisher<'a> {
 }
 
 /// Completes the dataset in `out`, and prints its summary.
-pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings) -> Result<()> {
+pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings, mut words: Words) -> Result<()> {
     let mut finisher = Finisher { out, plan, work, settings, speech: Rows::default(), noise: Rows::default() };
     let (mut faults, stamps) = finisher.gather()?;
     let (split_by, noise_split_by) = finisher.split();
@@ -73,6 +74,11 @@ pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings) -> Resu
     let progress = Progress::new("rows", (finisher.speech.keys.len() + finisher.noise.keys.len()) as u64);
     finisher.for_each_file(|path, file, fates| {
         assembler.add(path, file, fates)?;
+        file.rows
+            .iter()
+            .zip(fates)
+            .filter_map(|(row, fate)| fate.and(row.text.as_deref()))
+            .for_each(|text| words.add(text));
         progress.advance(fates.len() as u64);
         Ok(())
     })?;
@@ -104,7 +110,7 @@ pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings) -> Resu
     stamp::keep(out, stamps)?;
     Manifest::new(identity, totals.outputs, &summary)?.write(out)?;
     work.remove()?;
-    report::print(out, &summary, patch_files, &plan.warnings);
+    report::print(out, &summary, words.in_words().into_iter().chain(patch_files), &plan.warnings);
     Ok(())
 }
 

@@ -24,6 +24,7 @@ mod settings;
 mod source;
 mod split;
 mod stamp;
+mod words;
 mod work;
 
 use clap::Parser;

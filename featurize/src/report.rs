@@ -76,7 +76,7 @@ pub fn warnings(summary: &Summary, settings: &Settings) -> Vec<String> {
 }
 
 /// The summary goes to stdout, and warnings to stderr.
-pub fn print(out: &Path, summary: &Summary, patch_files: Option<String>, listing_warnings: &[String]) {
+pub fn print(out: &Path, summary: &Summary, more_lines: impl Iterator<Item = String>, listing_warnings: &[String]) {
     let mut lines = vec![format!("{:<12}{:>9}{:>10}{:>10}{:>13}", "part", "rows", "hours", "speakers", "transcripts")];
     for (part, size) in &summary.parts {
         let sizes = format!("{:<12}{:>9}{:>10.3}", part.name(), size.rows, size.seconds / 3600.0);
@@ -102,7 +102,7 @@ pub fn print(out: &Path, summary: &Summary, patch_files: Option<String>, listing
             total => format!("{label}: {total} ({}), listed in {}", in_words(counts), out.join(file).display()),
         });
     }
-    lines.extend(patch_files);
+    lines.extend(more_lines);
     // The dataset is complete whether or not anyone still reads the pipe.
     let _ = writeln!(std::io::stdout(), "{}", lines.join("\n"));
     let cancelling =

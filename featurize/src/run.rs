@@ -19,6 +19,7 @@ use crate::labels::LabelFiles;
 use crate::queue::Queue;
 use crate::settings::{Layout, Settings};
 use crate::stamp::{self, Stamp};
+use crate::words::Words;
 use crate::work::{self, Plan, Work};
 
 const SHARD_LOCK_PREFIX: &str = ".shard-";
@@ -27,7 +28,8 @@ pub fn run(args: &Args) -> Result<()> {
     let shard = args.shard.as_deref().map(|text| Shard::parse(text, |name| std::env::var(name).ok())).transpose()?;
     // As a worker, this thread reuses the memory that listing has freed; other threads have heaps of their own.
     rayon::ThreadPoolBuilder::new().num_threads(threads::count(args.threads)).use_current_thread().build_global()?;
-    let Some(speech) = args.speech_source() else { return finish_alone(args) };
+    let words = Words::new(args.lexicon.as_deref())?;
+    let Some(speech) = args.speech_source() else { return finish_alone(args, words) };
     let settings = args.settings(&Settings::default())?;
     if let Some((flag, path)) = args.paths().find(|(_, path)| !path.exists()) {
         return Err(usage(format!("--{flag}: there is no file or folder {}", path.display())));
@@ -56,14 +58,14 @@ pub fn run(args: &Args) -> Result<()> {
     drop(inputs);
     drop(labels);
     encode::all(&queue, &work, &settings)?;
-    let Some(shard) = shard else { return finish(out, &plan, &work, &settings) };
+    let Some(shard) = shard else { return finish(out, &plan, &work, &settings, words) };
     let state = if queue.units.is_empty() { "up to date" } else { "done" };
     println!("shard {shard} of {} is {state}; run featurize --finish after all shards", out.display());
     Ok(())
 }
 
 /// `--finish` with no inputs: the shards have left all that it needs.
-fn finish_alone(args: &Args) -> Result<()> {
+fn finish_alone(args: &Args, words: Words) -> Result<()> {
     let (out, plan_path) = (args.out.as_path(), Work::plan_path(&args.out));
     if out.join(Manifest::FILE).exists() {
         Dataset::whole_manifest(out)?;
@@ -76,7 +78,7 @@ fn finish_alone(args: &Args) -> Result<()> {
     // With no inputs there is nothing to start again from, so other settings are refused even under --restart.
     let _dir = StageDir::open(out, identity(&settings, plan.identity.inputs.clone())?, false)?;
     lock_shard(out, None)?;
-    finish(out, &plan, &Work::new(out, &plan.identity)?, &settings)
+    finish(out, &plan, &Work::new(out, &plan.identity)?, &settings, words)
 }
 
 fn identity(settings: &Settings, inputs: BTreeMap<String, String>) -> Result<Identity> {

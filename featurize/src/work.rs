@@ -85,7 +85,7 @@ pub struct StagedRow {
     pub num_samples: u32,
     pub address: Address,
     pub digest: [u8; 16],
-    pub has_text: bool,
+    pub text: Option<String>,
     /// `None` where the row has no labels.
     pub span_kinds: Option<Vec<SpanKind>>,
 }

@@ -101,3 +101,13 @@ def test_tfrecord_readers_read_the_same_rows(shards: dict[str, Path], rows: list
             np.testing.assert_array_equal(values, np.ravel(row[name]))
     with pytest.raises(OutOfRangeError):
         reader.GetNext()
+
+
+def test_the_summary_counts_unknown_words_and_what_they_cost(run, small_corpus, tmp_path):
+    first, second, third = (f"allison/{file.stem}" for file in sorted((small_corpus / "speech/allison").iterdir())[:3])
+    (tmp_path / "text").write_text(f"{first} yes no\n{second} yes blorp no\n{third} blorp zib\n")
+    (tmp_path / "lexicon").write_text("yes Y EH S\nno N OW\n")
+    labels = ["--text", tmp_path / "text", "--lexicon", tmp_path / "lexicon"]
+    summary = run("featurize", "--speech", small_corpus / "speech", *labels, "--out", tmp_path / "data").stdout
+    assert "3 of 7 words (2 different ones) are not in the lexicon" in summary
+    assert "in 2 of 3 utterances, and cost 1 of them" in summary
