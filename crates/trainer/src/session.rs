@@ -64,6 +64,7 @@ pub struct Session {
     placement: Placement,
     device: Chosen,
     threads: usize,
+    loader_threads: usize,
 }
 
 /// The first rank's findings in the run's directory.
@@ -81,9 +82,11 @@ impl Session {
         let placement = Placement::find(args.workers, args.device)?;
         let device = device::choose(args.device, placement.local_rank, placement.local_size)?;
         let threads = threads::share(args.threads, placement.local_size);
-        // Beside a GPU, the host's threads are for making batches.
-        auricle_torch_ext::init(if device.device.is_cuda() { 1 } else { threads });
-        Ok(Self { args: args.clone(), data, out, started, placement, device, threads })
+        // The two kinds never share a core: libtorch's threads wait for each other after every operation, so one that
+        // is held up stalls them all. Beside a GPU, nearly all the host's work is making batches.
+        let loader_threads = if device.device.is_cuda() { threads - 1 } else { threads / 4 }.max(1);
+        auricle_torch_ext::init((threads - loader_threads).max(1));
+        Ok(Self { args: args.clone(), data, out, started, placement, device, threads, loader_threads })
     }
 
     /// The `--data` directory.
@@ -151,7 +154,7 @@ impl Session {
         std::thread::scope(|scope| {
             let (size, rank) = (settings.batch_size, world.rank() as u64);
             let positions = move |step| step * size + rank * size / ranks..step * size + (rank + 1) * size / ranks;
-            let threads = if self.device().is_cuda() { self.threads - 1 } else { self.threads / 4 }.max(1);
+            let threads = self.loader_threads;
             let mut loader =
                 Loader::start(scope, examples, learner.state.step..settings.steps, positions, threads, self.device());
             let deadline = self.args.max_time.and_then(|limit| self.started.checked_add(limit));
