@@ -65,6 +65,10 @@ fn curves(path: &Path) -> Result<Curves> {
             continue;
         }
         let line: LogLine = serde_json::from_str(&line).with_context(|| format!("line {} is damaged", index + 1))?;
+        // An epoch's report only sums up steps that have their own lines.
+        if line.split == "epoch" {
+            continue;
+        }
         for (name, value) in
             line.named.into_iter().filter(|(name, _)| !["elapsed_s", "format_version"].contains(&&**name))
         {
