@@ -38,6 +38,11 @@ impl Lexicon {
         }
         let rows = lexicon_rows::read(text)?;
         ensure!(!rows.is_empty(), "it has no words");
+        let reversed = rows.iter().filter(|(_, fields)| fields.len() == 2 && fields[0].contains(' ')).count();
+        ensure!(
+            2 * reversed <= rows.len(),
+            "its phones seem to come before its words; add a header that calls the columns `phones` and `word`"
+        );
         // Some phone sets have digits as phones, so a bare 1 is a probability only if every line has a number there.
         let weighted = rows.iter().all(|(_, fields)| fields.len() > 2 && number(&fields[1]).is_some());
 

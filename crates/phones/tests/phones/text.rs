@@ -57,6 +57,7 @@ fn a_broken_lexicon_names_its_line() {
     assert!(fault("a,AH\n,B IY\nc,S IY\n").starts_with("line 2: it has no word"));
     assert!(fault("a\tAH\nb\tB IY\tchecked\n").starts_with("line 2: it has more columns"));
     assert!(fault("a AH\0\n").starts_with("line 1: it has a control character"));
+    assert!(fault("AH\ta\nB IY\tb\nS IY\tc\n").starts_with("its phones seem to come before its words"));
     assert_eq!(fault("\n;;; nothing\n"), "it has no words");
     assert!(fault(";;; Auricle lexicon, format_version 2\n").contains("has format version 2"));
 }
