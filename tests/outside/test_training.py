@@ -121,14 +121,27 @@ def test_a_run_killed_at_random_moments_ends_the_same(name, undisturbed, tmp_pat
     assert not any(out.rglob(".partial-*"))
 
 
+@pytest.mark.parametrize("container", ["parquet", "tfrecord", "hdf5"])
+def test_seven_shards_of_any_container_train_to_the_same_weights(container, run, small_corpus, undisturbed, tmp_path):
+    data, out = tmp_path / "data", tmp_path / "run"
+    inputs = [part for name in ("speech", "noise", "text") for part in (f"--{name}", small_corpus / name)]
+    for shard in (4, 0, 6, 2, 5, 1, 3):
+        run("featurize", *inputs, "--format", container, "--shard", f"{shard}/7", "--out", data)
+    run("featurize", "--finish", "--out", data)
+    line = undisturbed.command("gan", out)
+    line[line.index("--data") + 1] = data
+    finish(line)
+    assert_same_run(out, undisturbed["gan"])
+
+
 def test_each_stop_signal_saves_and_exits_75(command, tmp_path):
     out = tmp_path / "run"
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGUSR1, signal.SIGUSR2):
         before, process = last_step(out), start(command("train-gan", out, "--steps", 100_000))
         wait_until(lambda before=before: last_step(out) > before, process)
         process.send_signal(number)
-        assert f"step {(process.wait(), last_step(out))[1]} is saved" in process.communicate()[1]
-        assert process.returncode == 75
+        errors = process.communicate()[1]
+        assert process.returncode == 75 and f"step {last_step(out)} is saved" in errors
     assert [line["step"] for line in log(out) if line["split"] == "train"] == list(range(1, last_step(out) + 1))
 
 
