@@ -12,13 +12,13 @@ spec:
   template:
     spec:
       restartPolicy: Never
-      volumes: [{ name: work, persistentVolumeClaim: { claimName: auricle } }]
+      volumes: [{ name: runs, persistentVolumeClaim: { claimName: auricle } }]
       containers:
         - name: featurize
           image: auricle
-          volumeMounts: [{ name: work, mountPath: /work }]
+          volumeMounts: [{ name: runs, mountPath: /runs }]
           command: [featurize, --speech, demo/speech, --noise, demo/noise, --recipe, recipes/demo.toml,
-                    --out, /work/data, --shard, auto/4]
+                    --out, /runs/data, --shard, auto/4]
 ---
 apiVersion: batch/v1
 kind: Job
@@ -31,20 +31,20 @@ spec:
     spec:
       restartPolicy: Never
       terminationGracePeriodSeconds: 120
-      volumes: [{ name: work, persistentVolumeClaim: { claimName: auricle } }]
+      volumes: [{ name: runs, persistentVolumeClaim: { claimName: auricle } }]
       initContainers:
         - name: finish
           image: auricle
-          volumeMounts: [{ name: work, mountPath: /work }]
-          command: [featurize, --finish, --out, /work/data]
+          volumeMounts: [{ name: runs, mountPath: /runs }]
+          command: [featurize, --finish, --out, /runs/data]
         - name: gan
           image: auricle
-          volumeMounts: [{ name: work, mountPath: /work }]
+          volumeMounts: [{ name: runs, mountPath: /runs }]
           resources: { limits: { nvidia.com/gpu: 1 } }
-          command: [train-gan, --data, /work/data, --recipe, recipes/demo.toml, --out, /work/gan, --device, cuda]
+          command: [train-gan, --data, /runs/data, --recipe, recipes/demo.toml, --out, /runs/gan, --device, cuda]
       containers:
         - name: report
           image: auricle
-          volumeMounts: [{ name: work, mountPath: /work }]
-          command: [evaluate, models, --data, /work/data, --model, /work/gan, --recipe, recipes/demo.toml,
-                    --out, /work/report]
+          volumeMounts: [{ name: runs, mountPath: /runs }]
+          command: [evaluate, models, --data, /runs/data, --model, /runs/gan, --recipe, recipes/demo.toml,
+                    --out, /runs/report]
