@@ -1,5 +1,7 @@
-//! Our numerics beside PyTorch's, librosa's and transformers'. `expected/spectra.py` wrote their side.
+//! Our numerics beside PyTorch's, librosa's and transformers'. The scripts in `expected/` wrote their side.
 
+mod denoiser;
+mod detector;
 mod spectra;
 mod trunks;
 
