@@ -1,13 +1,14 @@
 //! Progress on stderr: a bar on a terminal, and a plain line now and then in a log.
 
+use std::fmt::Write;
 use std::io::IsTerminal;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
 const LOG_INTERVAL: Duration = Duration::from_secs(20);
-const TEMPLATE: &str = "{prefix} {bar:20} {pos}/{len} {per_sec:.1}, {eta} left  {wide_msg}";
+const TEMPLATE: &str = "{prefix} {bar:20} {pos}/{len} {rate}/s, {eta} left  {wide_msg}";
 
 /// Counts work done towards a total. Threads may share it.
 pub struct Progress {
@@ -27,7 +28,12 @@ impl Progress {
     pub fn resumed(label: &str, done: u64, total: u64) -> Self {
         let terminal = std::io::stderr().is_terminal();
         let target = if terminal { ProgressDrawTarget::stderr_with_hz(5) } else { ProgressDrawTarget::hidden() };
-        let style = ProgressStyle::with_template(TEMPLATE).expect("the template is constant");
+        let style = ProgressStyle::with_template(TEMPLATE).expect("the template is constant").with_key(
+            "rate",
+            |state: &ProgressState, text: &mut dyn Write| {
+                let _ = write!(text, "{:.1}", state.per_sec());
+            },
+        );
         let bar = ProgressBar::with_draw_target(Some(total), target).with_style(style);
         let bar = bar.with_prefix(label.to_owned()).with_position(done);
         bar.reset_eta();
