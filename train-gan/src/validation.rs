@@ -147,11 +147,11 @@ fn adversarial_share(gan: &Gan, discriminator: &Discriminator) -> Result<f64> {
     }
     // One example at a time, so that it fits wherever training does.
     let norm = |term: &dyn Fn(&Waves, &Waves) -> Tensor| -> Result<f64> {
-        let mut total = Tensor::from(0f32).to_device(gan.weights().device());
+        let mut total = Tensor::cat(&parameters.iter().map(|p| p.zeros_like().view([-1])).collect::<Vec<_>>(), 0);
         for at in 0..gan.sample.ids().len() {
             let [clean, noisy] = sides(&gan.sample.part(at..at + 1));
             let loss = (term(&clean, &noisy) * clean.lengths()).sum(Kind::Float);
-            total = total + Tensor::cat(&flat_gradients(&loss, &parameters)?, 0);
+            total += Tensor::cat(&flat_gradients(&loss, &parameters)?, 0);
         }
         Ok(total.norm().double_value(&[]))
     };
