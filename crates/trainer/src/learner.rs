@@ -18,6 +18,8 @@ pub struct Learner<'a> {
     pub state: State,
     /// The most examples that go through the network at once.
     pub piece_size: usize,
+    /// The examples behind the latest skipped step, in words.
+    pub blame: String,
     optimizers: Vec<Optimizer>,
     /// The moving average of the weights; empty if it is off.
     average: Tensors,
@@ -33,6 +35,7 @@ impl<'a> Learner<'a> {
             settings,
             state: State { schedule_steps, ..State::default() },
             piece_size: settings.batch_size as usize,
+            blame: String::new(),
             optimizers: family.optimizers().into_iter().map(|spec| Optimizer::new(spec, family.weights())).collect(),
             average: if settings.average_decay > 0.0 { copy() } else { Tensors::new() },
             best: copy(),
@@ -65,7 +68,12 @@ impl<'a> Learner<'a> {
         });
         let mut means = sums.and_then(Sums::means).or_else(|error| undo_forward().and(Err(error)))?;
         if !means.is_finite() {
-            self.name_culprits(batch);
+            self.blame = self.culprits(batch);
+            eprintln!(
+                "warning: step {} is skipped for a non-finite loss or gradient; {}",
+                self.state.step + 1,
+                self.blame
+            );
             undo_forward()?;
             self.state.skipped_steps += 1;
             self.state.bad_steps_in_a_row += 1;
@@ -141,17 +149,16 @@ impl<'a> Learner<'a> {
     }
 
     /// Tries each example alone. The fault may lie with another rank's share, and then that rank names it.
-    fn name_culprits(&self, batch: &Batch) {
+    fn culprits(&self, batch: &Batch) -> String {
         let bad = |&at: &usize| {
             !self.objective().sums(&batch.part(at..at + 1), 1).and_then(Sums::means).is_ok_and(|m| m.is_finite())
         };
         let culprits: Vec<_> = (0..batch.ids().len()).filter(bad).map(|at| batch.ids()[at].as_str()).collect();
-        let blame = if culprits.is_empty() {
+        if culprits.is_empty() {
             format!("none of these causes it alone: {}", batch.ids().join(", "))
         } else {
             format!("it comes from {}", culprits.join(", "))
-        };
-        eprintln!("warning: step {} is skipped for a non-finite loss or gradient; {blame}", self.state.step + 1);
+        }
     }
 
     fn update_average(&mut self) {

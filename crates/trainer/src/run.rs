@@ -49,9 +49,10 @@ pub fn run(
         if learner.state.bad_steps_in_a_row >= learner.settings.max_bad_steps {
             bail!(
                 "{} steps in a row, up to step {}, had a non-finite loss or gradient. None of them changed the weights. \
-                 Check the utterances named above, or lower the learning rate.",
+                 In the last, {}. Check those utterances, or lower the learning rate.",
                 learner.state.bad_steps_in_a_row,
-                learner.state.step
+                learner.state.step,
+                learner.blame
             );
         }
         values.extend([("step_s", took.as_secs_f64()), ("data_wait_s", waited.as_secs_f64())]);

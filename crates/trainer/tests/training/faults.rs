@@ -32,9 +32,13 @@ fn a_non_finite_step_is_skipped_and_changes_nothing() {
 
 #[test]
 fn a_run_of_non_finite_steps_stops_training_with_finite_checkpoints() {
-    let (out, mut run) = (tempdir().unwrap(), Run { poisoned: 12..900, ..Run::new(20) });
+    let (out, mut run) = (tempdir().unwrap(), Run { poisoned: 12..26, ..Run::new(20) });
     run.settings.max_bad_steps = 3;
-    assert!(run.train(out.path()).unwrap_err().to_string().starts_with("3 steps in a row, up to step 5,"));
+    let error = run.train(out.path()).unwrap_err().to_string();
+    assert!(
+        error.starts_with("3 steps in a row, up to step 5,") && error.contains("from point-24, point-25."),
+        "{error}"
+    );
     assert!(checkpoint(out.path(), 4).values().all(|tensor| tensor.isfinite().all().int64_value(&[]) == 1));
     assert!(!checkpoint_path(out.path(), 5).exists() && !out.path().join("manifest.json").exists());
 }
