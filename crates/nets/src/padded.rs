@@ -36,12 +36,6 @@ impl Waves {
     pub fn width(&self) -> i64 {
         self.samples.size()[1]
     }
-
-    /// The same samples, cut off from their gradient.
-    #[must_use]
-    pub fn detach(&self) -> Self {
-        Self { samples: self.samples.detach(), lengths: self.lengths.shallow_clone() }
-    }
 }
 
 /// `[batch, width]`: one before each length, zero from there on.

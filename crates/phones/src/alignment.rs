@@ -70,11 +70,6 @@ impl Emissions {
 }
 
 impl Alignment {
-    /// What each frame emits; `None` is the blank.
-    pub fn frame_tokens(&self) -> impl ExactSizeIterator<Item = Option<Token>> {
-        self.path.iter().map(|index| index.map(|index| self.tokens[index]))
-    }
-
     /// One segment for each token, within `0..duration_s`. CTC emits a token in a frame or two, so each segment also
     /// takes the blanks on either side, up to `reach_s` and no further than halfway to its neighbour.
     pub fn segments(&self, reach_s: f64, duration_s: f64) -> Vec<Segment> {
