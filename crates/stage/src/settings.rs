@@ -172,7 +172,8 @@ fn assign<T: Settings>(tree: &mut Value, section: &str, key: &str, value: Value)
 /// The closest name, by the whole dotted key or by its last part, so that a key in the wrong table is found too.
 fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> &'a str {
     let last = |key: &str| key.rsplit('.').next().unwrap_or_default().to_owned();
-    let likeness = |key: &str| 2.0 * strsim::jaro_winkler(&last(wrong), &last(key)) + strsim::jaro_winkler(wrong, key);
+    let similarity = strsim::normalized_damerau_levenshtein;
+    let likeness = |key: &str| 2.0 * similarity(&last(wrong), &last(key)) + similarity(wrong, key);
     known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
 }
 
