@@ -18,7 +18,7 @@ fn main() {
     build.include(libtorch.join("include/torch/csrc/api/include"));
     build.define("USE_DISTRIBUTED", None).define("USE_C10D_GLOO", None);
     build_nccl_plugin(&build, &libtorch);
-    build.files(["cpp/runtime.cpp", "cpp/group.cpp"]).compile("auricle_shim");
+    build.files(["cpp/runtime.cpp", "cpp/group.cpp", "cpp/node.cpp"]).compile("auricle_shim");
 }
 
 /// Writes `nccl.so`, which is empty where the CUDA headers are not installed.

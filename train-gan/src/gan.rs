@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use auricle_nets::discriminator::Discriminator;
+use auricle_nets::envelope::Envelopes;
 use auricle_nets::loss::{Loss, least_squares};
 use auricle_nets::padded::Waves;
 use auricle_nets::spectral::Spectrum;
@@ -32,6 +33,7 @@ pub struct Gan {
     /// The run's first examples, on the device.
     pub sample: Batch,
     weights: Weights,
+    envelopes: Envelopes,
     waveform_weight: f64,
     valid: ValidationSet,
 }
@@ -39,8 +41,17 @@ pub struct Gan {
 /// The regression loss and its parts, each with one value for each example.
 pub struct Regression {
     pub total: Tensor,
-    spectrum: Tensor,
-    waveform: Tensor,
+    parts: Vec<(&'static str, Tensor)>,
+}
+
+impl Regression {
+    fn sum_of(&self, part: &str) -> f64 {
+        self.parts
+            .iter()
+            .filter(|(name, _)| *name == part)
+            .map(|(_, values)| values.sum(Kind::Double).double_value(&[]))
+            .sum()
+    }
 }
 
 impl Gan {
@@ -57,30 +68,44 @@ impl Gan {
         });
         let (discriminator, sample) =
             (discriminator.transpose()?, examples.batch(0..SAMPLE_EXAMPLES)?.to_device(device));
-        let mut gan =
-            Self { settings: settings.clone(), generator, discriminator, sample, weights, waveform_weight: 0.0, valid };
+        let envelopes = Envelopes::new(&generator.config().stft, valid.sample_rate, device);
+        let mut gan = Self {
+            settings: settings.clone(),
+            generator,
+            discriminator,
+            sample,
+            weights,
+            envelopes,
+            waveform_weight: 0.0,
+            valid,
+        };
         if settings.loss.waveform > 0.0 {
             let [clean, noisy] = sides(&gan.sample);
-            let unprocessed = gan.distances(&gan.generator.analyse(&noisy), &noisy, &clean);
-            let total = |values: &Tensor| values.sum(Kind::Double).double_value(&[]);
+            let unprocessed = gan.distances(&gan.generator.analyse(&noisy), Some(&noisy), &clean);
             gan.waveform_weight =
-                settings.loss.waveform * total(&unprocessed.spectrum) / total(&unprocessed.waveform).max(1e-12);
+                settings.loss.waveform * unprocessed.sum_of("spectrum") / unprocessed.sum_of("waveform").max(1e-12);
         }
         Ok(gan)
     }
 
     pub fn regression(&self, denoised: &Denoised, clean: &Waves) -> Regression {
-        self.distances(&denoised.spectrum, &denoised.waves, clean)
+        self.distances(&denoised.spectrum, (self.settings.loss.waveform > 0.0).then(|| denoised.waves()), clean)
     }
 
-    fn distances(&self, spectrum: &Spectrum, waves: &Waves, clean: &Waves) -> Regression {
+    fn distances(&self, spectrum: &Spectrum, waves: Option<&Waves>, clean: &Waves) -> Regression {
         let (weights, frames) = (&self.settings.loss, self.generator.frames(clean.lengths()));
-        let errors =
-            regression::spectral_errors(spectrum, &self.generator.analyse(clean), &frames, weights.compression);
-        let spectrum = errors.complex * weights.complex + errors.magnitude * weights.magnitude;
-        let waveform = regression::waveform_error(waves, clean);
-        let total = &spectrum + &waveform * self.waveform_weight + regression::error_db(&waveform, clean) * weights.snr;
-        Regression { total, spectrum, waveform }
+        let target = self.generator.analyse(clean);
+        let errors = regression::spectral_errors(spectrum, &target, &frames, weights.compression);
+        let mut terms = vec![
+            ("spectrum", errors.complex * weights.complex + errors.magnitude * weights.magnitude, 1.0),
+            ("error_db", errors.level_db, weights.snr),
+        ];
+        if weights.envelope > 0.0 {
+            terms.push(("envelope", self.envelopes.error(spectrum, &target, &frames), weights.envelope));
+        }
+        terms.extend(waves.map(|waves| ("waveform", regression::waveform_error(waves, clean), self.waveform_weight)));
+        let total = terms.iter().map(|(_, values, weight)| values * *weight).sum();
+        Regression { total, parts: terms.into_iter().map(|(name, values, _)| (name, values)).collect() }
     }
 
     fn update(&self, step: u64) -> Update {
@@ -128,7 +153,7 @@ impl Family for Gan {
         if let Some(discriminator) = discriminator.filter(|_| update == Update::Discriminator) {
             let enhanced = {
                 let _no_grad = tch::no_grad_guard();
-                self.generator.forward(&noisy).waves
+                Waves::new(self.generator.forward(&noisy).waves().samples(), noisy.lengths())
             };
             let loss = least_squares(&discriminator.forward(&clean), 1.0)
                 + least_squares(&discriminator.forward(&enhanced), 0.0);
@@ -137,13 +162,12 @@ impl Family for Gan {
 
         let denoised = self.generator.forward(&noisy);
         let regression = self.regression(&denoised, &clean);
-        let mut logged =
-            vec![("spectrum", by_length(&regression.spectrum)), ("waveform", by_length(&regression.waveform))];
+        let mut logged: Vec<_> = regression.parts.iter().map(|(name, values)| (*name, by_length(values))).collect();
         let Some(discriminator) = discriminator else {
             return Ok(Losses { objective: ("loss", by_length(&regression.total)), logged });
         };
         let (adversarial, phases) =
-            (least_squares(&discriminator.forward(&denoised.waves), 1.0), &self.settings.phases);
+            (least_squares(&discriminator.forward(denoised.waves()), 1.0), &self.settings.phases);
         let objective = &adversarial * phases.adversarial_weight + &regression.total * phases.regression_weight;
         logged.extend([("loss", by_length(&regression.total)), ("generator", by_length(&adversarial))]);
         Ok(Losses { objective: ("generator_total", by_length(&objective)), logged })

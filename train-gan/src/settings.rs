@@ -53,6 +53,8 @@ pub struct LossWeights {
     pub waveform: f64,
     /// For each decibel of error.
     pub snr: f64,
+    /// For one minus the correlation of the band envelopes.
+    pub envelope: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,7 +96,14 @@ impl Default for GanSettings {
                 points: 128,
                 bands: 8,
             },
-            loss: LossWeights { compression: 0.3, complex: 0.3, magnitude: 0.7, waveform: 0.0, snr: 0.001 },
+            loss: LossWeights {
+                compression: 0.3,
+                complex: 0.3,
+                magnitude: 0.7,
+                waveform: 0.0,
+                snr: 0.001,
+                envelope: 0.03,
+            },
             phases: Phases { regression_steps: 450, gan_steps: 50, adversarial_weight: 0.02, regression_weight: 1.0 },
             discriminator: DiscriminatorSettings { trunk: TrunkKind::Whisper, weights: None },
             optimizers: Optimizers {
@@ -128,6 +137,7 @@ impl Settings for GanSettings {
                 ("magnitude", loss.magnitude),
                 ("waveform", loss.waveform),
                 ("snr", loss.snr),
+                ("envelope", loss.envelope),
             ];
             weights.into_iter().for_each(|(key, weight)| checks.range(key, weight, 0.0..));
             checks.require("complex", loss.complex + loss.magnitude > 0.0, "or magnitude must be above 0");

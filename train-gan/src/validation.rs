@@ -61,7 +61,7 @@ impl ValidationSet {
                 [&pair.clean, &pair.noisy].map(|samples| Waves::single(samples, gan.weights().device()));
             let denoised = gan.generator.forward(&noisy);
             sum += gan.regression(&denoised, &clean).total.double_value(&[0]) * pair.clean.len() as f64;
-            outputs.push(Vec::<f32>::try_from(denoised.waves.samples().get(0))?);
+            outputs.push(Vec::<f32>::try_from(denoised.waves().samples().get(0))?);
         }
         let loss = sum / self.pairs.iter().map(|pair| pair.clean.len() as f64).sum::<f64>();
         if !with_metric {
@@ -156,7 +156,7 @@ fn adversarial_share(gan: &Gan, discriminator: &Discriminator) -> Result<f64> {
         Ok(total.norm().double_value(&[]))
     };
     let adversarial =
-        norm(&|_, noisy| least_squares(&discriminator.forward(&gan.generator.forward(noisy).waves), 1.0))?;
+        norm(&|_, noisy| least_squares(&discriminator.forward(gan.generator.forward(noisy).waves()), 1.0))?;
     let regression = norm(&|clean, noisy| gan.regression(&gan.generator.forward(noisy), clean).total)?;
     let phases = &gan.settings.phases;
     let (adversarial, regression) = (phases.adversarial_weight * adversarial, phases.regression_weight * regression);

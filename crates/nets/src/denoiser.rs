@@ -1,5 +1,6 @@
 //! The denoiser, or generator: causal layers between an STFT and its inverse.
 
+use std::cell::OnceCell;
 use std::path::Path;
 
 use anyhow::Result;
@@ -40,11 +41,20 @@ pub struct DenoiserConfig {
 }
 
 /// A denoiser's output for a batch.
-pub struct Denoised {
+pub struct Denoised<'a> {
     /// The estimated clean spectrum.
     pub spectrum: Spectrum,
-    /// Its waveform, at the input's lengths.
-    pub waves: Waves,
+    stft: &'a Stft,
+    noisy: &'a Waves,
+    waves: OnceCell<Waves>,
+}
+
+impl Denoised<'_> {
+    /// Its waveform, at the input's lengths. It is made on first use, since most losses need none.
+    pub fn waves(&self) -> &Waves {
+        self.waves
+            .get_or_init(|| Waves::new(&self.stft.inverse(&self.spectrum, self.noisy.width()), self.noisy.lengths()))
+    }
 }
 
 /// The network.
@@ -101,7 +111,7 @@ impl Denoiser {
     }
 
     /// Cleans a batch.
-    pub fn forward(&self, noisy: &Waves) -> Denoised {
+    pub fn forward<'a>(&'a self, noisy: &'a Waves) -> Denoised<'a> {
         let input = self.analyse(noisy);
         let spectrum = match &self.warp {
             Some(warp) => {
@@ -115,13 +125,13 @@ impl Denoiser {
                 Spectrum { re: parts.narrow(-1, 0, bins), im: parts.narrow(-1, bins, bins) }
             }
         };
-        Denoised { waves: Waves::new(&self.stft.inverse(&spectrum, noisy.width()), noisy.lengths()), spectrum }
+        Denoised { spectrum, stft: &self.stft, noisy, waves: OnceCell::new() }
     }
 
     /// Cleans one utterance at [`sample_rate`](Self::sample_rate). The result has its length and alignment.
     pub fn enhance(&self, samples: &[f32]) -> Result<Vec<f32>> {
         let _no_grad = tch::no_grad_guard();
-        let denoised = catch_panic(|| self.forward(&Waves::single(samples, self.device)))?;
-        Ok(Vec::try_from(denoised.waves.samples().get(0))?)
+        let enhanced = catch_panic(|| self.forward(&Waves::single(samples, self.device)).waves().samples().get(0))?;
+        Ok(Vec::try_from(enhanced)?)
     }
 }

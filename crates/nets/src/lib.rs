@@ -5,6 +5,7 @@
 mod denoiser;
 mod description;
 pub mod discriminator;
+pub mod envelope;
 pub mod layers;
 pub mod loss;
 pub mod padded;

@@ -1,8 +1,8 @@
 //! The differentiable twins of `auricle_signal`'s STFT and mel. They share its settings, windows and filter banks.
 
 use auricle_signal::mel::MelConfig;
-use auricle_signal::stft::{MIN_OVERLAP, Padding, StftConfig};
-use auricle_torch_ext::Autocast;
+use auricle_signal::stft::{self, MIN_OVERLAP, Padding, StftConfig};
+use auricle_torch_ext::{Autocast, fused};
 use tch::{Device, Tensor};
 
 /// Keeps the gradient of a magnitude finite at zero.
@@ -34,16 +34,24 @@ impl Spectrum {
 pub struct Stft {
     config: StftConfig,
     window: Tensor,
+    plain: stft::Stft,
 }
 
 impl Stft {
     /// Puts the window on `device`.
     pub fn new(config: StftConfig, device: Device) -> Self {
-        Self { config, window: Tensor::from_slice(&config.padded_window()).to_device(device) }
+        Self {
+            config,
+            window: Tensor::from_slice(&config.padded_window()).to_device(device),
+            plain: stft::Stft::new(config),
+        }
     }
 
     /// From `[batch, samples]`.
     pub fn forward(&self, samples: &Tensor) -> Spectrum {
+        if fused::applies(samples) && !samples.requires_grad() {
+            return self.plainly(samples);
+        }
         let (fft, lead) = (self.config.fft_samples as i64, self.config.lead_samples() as i64);
         let padded = match self.config.padding {
             Padding::Zeros => samples.constant_pad_nd([lead, fft - lead]),
@@ -54,6 +62,19 @@ impl Stft {
         let mut planes = frames.fft_rfft(None, -1, "backward").view_as_real().unbind(-1).into_iter();
         let mut plane = || planes.next().expect("a complex number has two parts").contiguous();
         Spectrum { re: plane(), im: plane() }
+    }
+
+    /// By the plain twin, which makes no copies between its steps.
+    fn plainly(&self, samples: &Tensor) -> Spectrum {
+        let shape @ [_, bins] = [self.config.frames(samples.size()[1] as usize), self.config.bins()];
+        let [re, im] = fused::planes_of_rows(samples, shape, |row, [re, im]| {
+            let mut frames = re.chunks_exact_mut(bins).zip(im.chunks_exact_mut(bins));
+            self.plain.for_each_frame(row, |values| {
+                let (re, im) = frames.next().expect("the planes have every frame");
+                re.iter_mut().zip(im).zip(values).for_each(|((re, im), value)| (*re, *im) = (value.re, value.im));
+            });
+        });
+        Spectrum { re, im }
     }
 
     /// To `[batch, length]`, by weighted overlap-add. The frames must reach that far.
@@ -80,15 +101,14 @@ impl Stft {
 pub struct Mel {
     config: MelConfig,
     stft: Stft,
-    /// `[bins, bands]`.
+    /// `[bands, bins]`.
     bank: Tensor,
 }
 
 impl Mel {
     /// Puts the window and the bank on `device`.
     pub fn new(config: MelConfig, device: Device) -> Self {
-        let bank =
-            Tensor::from_slice(&config.bank()).view([config.bands as i64, -1]).tr().contiguous().to_device(device);
+        let bank = Tensor::from_slice(&config.bank()).view([config.bands as i64, -1]).to_device(device);
         Self { config, stft: Stft::new(config.stft, device), bank }
     }
 
@@ -96,7 +116,7 @@ impl Mel {
     pub fn levels(&self, samples: &Tensor) -> Tensor {
         let _full_precision = Autocast::bf16(samples.device(), false);
         let power = self.stft.forward(samples).power();
-        if self.config.power { power } else { (power + TINY_POWER).sqrt() }.matmul(&self.bank)
+        fused::linear(&if self.config.power { power } else { (power + TINY_POWER).sqrt() }, &self.bank, None)
     }
 
     /// The log-mel features.

@@ -1,12 +1,12 @@
 //! A frequency axis with fewer points than bins: one for each low bin, where harmonics matter, then ever sparser.
 
-use auricle_torch_ext::Autocast;
+use auricle_torch_ext::{Autocast, fused};
 use tch::{Device, Kind, Tensor};
 
 pub struct Warp {
-    /// `[bins, points]`, with columns that add up to one.
+    /// `[points, bins]`, with rows that add up to one.
     pool: Tensor,
-    /// `[points, bins]`, likewise.
+    /// `[bins, points]`, likewise.
     spread: Tensor,
 }
 
@@ -25,19 +25,19 @@ impl Warp {
         let spread = Tensor::from_slice(&(0..points).flat_map(triangle).collect::<Vec<_>>())
             .view([points as i64, -1])
             .to_device(device);
-        Self { pool: (&spread / spread.sum_dim_intlist(1, true, Kind::Float)).tr().contiguous(), spread }
+        Self { pool: &spread / spread.sum_dim_intlist(1, true, Kind::Float), spread: spread.tr().contiguous() }
     }
 
     /// The weighted mean of the bins around each point.
     pub fn pool(&self, bins: &Tensor) -> Tensor {
         let _full_precision = Autocast::bf16(bins.device(), false);
-        bins.matmul(&self.pool)
+        fused::linear(bins, &self.pool, None)
     }
 
     /// Each bin's value, interpolated between the points on either side.
     pub fn spread(&self, points: &Tensor) -> Tensor {
         let _full_precision = Autocast::bf16(points.device(), false);
-        points.matmul(&self.spread)
+        fused::linear(points, &self.spread, None)
     }
 }
 

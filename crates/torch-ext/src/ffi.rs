@@ -45,6 +45,17 @@ unsafe extern "C" {
         epsilon: f64,
     ) -> Status;
     pub safe fn auricle_set_bf16_autocast(cuda: bool, enabled: bool) -> bool;
+    pub safe fn auricle_cpu_autocast() -> bool;
+    pub fn auricle_attach_backward(
+        output: TensorPointer,
+        inputs: *const TensorPointer,
+        count: usize,
+        closure: *mut c_void,
+        drop: unsafe extern "C" fn(*mut c_void),
+        backward: unsafe extern "C" fn(*mut c_void, TensorPointer, *mut c_void) -> *mut c_char,
+    ) -> Status;
+    pub fn auricle_gradient_wanted(pass: *mut c_void, input: usize) -> bool;
+    pub fn auricle_give_gradient(pass: *mut c_void, input: usize, gradient: TensorPointer);
     pub safe fn auricle_cuda_registered() -> bool;
     pub safe fn auricle_allow_tf32() -> Status;
     pub safe fn auricle_set_cuda_device(index: c_int) -> Status;

@@ -1,12 +1,14 @@
-//! What tch lacks of libtorch, through a small C++ shim. All of the workspace's `unsafe` is here.
+//! What tch lacks of libtorch, through a small C++ shim.
 
 mod adam;
 mod autocast;
 pub mod cuda;
 mod ffi;
+pub mod fused;
 mod group;
 mod library;
 pub mod memory;
+mod node;
 
 pub use adam::{AdamStep, fused_adamw};
 pub use autocast::Autocast;

@@ -166,7 +166,7 @@ fn the_reference_recipe_has_the_reference_schedule_and_balance() {
     assert_eq!(gan.weights.parameter_count("generator"), 2048 * (514 + 512 + 2) + 2048 * (512 + 512 + 2) + 514 * 513);
 
     let [clean, noisy] = sides(&gan.sample);
-    let unprocessed = gan.distances(&gan.generator.analyse(&noisy), &noisy, &clean);
-    let ratio = (unprocessed.total.sum(Kind::Float) / unprocessed.spectrum.sum(Kind::Float)).double_value(&[]);
+    let unprocessed = gan.distances(&gan.generator.analyse(&noisy), Some(&noisy), &clean);
+    let ratio = unprocessed.total.sum(Kind::Float).double_value(&[]) / unprocessed.sum_of("spectrum");
     assert!((ratio - 2.0).abs() < 1e-4, "{ratio}");
 }

@@ -6,7 +6,6 @@
 
 mod energy;
 mod labels;
-mod music;
 mod patch;
 mod patch_file;
 mod patch_set;

@@ -9,9 +9,9 @@ use auricle_signal::random::{self, RngExt, Stream};
 
 use super::scene::own_noise;
 use super::timeline::Timeline;
-use super::{Activity, Scene, SceneSettings, music};
+use super::{Activity, Scene, SceneSettings};
 use crate::cache::Cache;
-use crate::examples::{Mixer, at_speed};
+use crate::examples::Mixer;
 use crate::{Dataset, Part, Table, Utterance};
 
 /// The rows whose labels are kept, since a row is visited many times.
@@ -19,10 +19,6 @@ const LABELS_KEPT: usize = 20_000;
 
 /// The other scenes start at any sample of the speech, as a stream that is joined late does.
 const OPENING_PAUSE_SHARE: f32 = 0.5;
-
-/// Noises that are shifted in pitch, and noises that are played backwards. Both make new sounds of a few recordings.
-const SHIFTED_SHARE: f32 = 0.5;
-const REVERSED_SHARE: f32 = 0.2;
 
 /// Makes scenes from a dataset's training speech and noise. Threads may share it.
 pub struct Scenes<'a> {
@@ -115,21 +111,9 @@ impl<'a> Scenes<'a> {
     }
 
     fn noise(&self, rng: &mut Stream, position: u64, length: usize, speech_power: f32) -> Result<Vec<f32>> {
-        if random::chance(rng, self.settings.music_share) {
-            let mut music = music::compose(rng, length, self.sample_rate);
-            let snr_db = random::between(rng, self.settings.mix.snr_db);
-            let gain = mix::gain_for(mix::power(&music), speech_power, -snr_db);
-            mix::scale(&mut music, gain);
-            return Ok(music);
-        }
-        let octaves = if random::chance(rng, SHIFTED_SHARE) { self.settings.noise_shift_octaves } else { 0.0 };
-        let ratio = random::between(rng, [-octaves, octaves]).exp2();
-        let mut noise = vec![0.0; (length as f32 * ratio) as usize + 2];
+        let mut noise = vec![0.0; length];
         self.mixer.add_noise(rng, position, &mut noise, speech_power)?;
-        if random::chance(rng, REVERSED_SHARE) {
-            noise.reverse();
-        }
-        Ok(at_speed(&noise, ratio, length))
+        Ok(noise)
     }
 
     fn telephone(&self, rng: &mut Stream, samples: &mut [f32]) {

@@ -4,7 +4,7 @@ use auricle_stage::settings::Checks;
 use serde::{Deserialize, Serialize};
 
 use super::labels::SHORTEST_PAUSE_S;
-use crate::examples::MixSettings;
+use crate::examples::{MixSettings, check_limits};
 
 /// How training scenes are made. A pair of numbers is a range to draw from, and a share is a probability.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,10 +22,6 @@ pub struct SceneSettings {
     pub noise_only_share: f32,
     /// Scenes whose noise gives way to another, or to silence, part of the way through.
     pub noise_change_share: f32,
-    /// The largest shift of a noise's pitch and speed, up or down.
-    pub noise_shift_octaves: f32,
-    /// Noises that are synthetic music.
-    pub music_share: f32,
     /// Scenes heard through a telephone's bandwidth.
     pub telephone_share: f32,
 }
@@ -48,8 +44,6 @@ impl Default for SceneSettings {
             turn_level_db: 4.0,
             noise_only_share: 0.08,
             noise_change_share: 0.3,
-            noise_shift_octaves: 0.7,
-            music_share: 0.08,
             telephone_share: 0.1,
         }
     }
@@ -59,14 +53,11 @@ impl SceneSettings {
     /// States the valid ranges.
     pub fn check(&self, checks: &mut Checks) {
         self.mix.check(checks);
-        checks.range("pause_s", self.pause_s[0], SHORTEST_PAUSE_S as f32..=120.0);
-        checks.range("pause_s", self.pause_s[1], self.pause_s[0]..=120.0);
+        check_limits(checks, "pause_s", self.pause_s, SHORTEST_PAUSE_S as f32..=120.0);
         checks.range("turn_level_db", self.turn_level_db, 0.0..=30.0);
-        checks.range("noise_shift_octaves", self.noise_shift_octaves, 0.0..=1.0);
         checks.range("pause_share", self.pause_share, 0.0..=1.0);
         checks.range("noise_only_share", self.noise_only_share, 0.0..=1.0);
         checks.range("noise_change_share", self.noise_change_share, 0.0..=1.0);
-        checks.range("music_share", self.music_share, 0.0..=1.0);
         checks.range("telephone_share", self.telephone_share, 0.0..=1.0);
     }
 }

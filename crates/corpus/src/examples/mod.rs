@@ -1,6 +1,7 @@
 //! Training examples, mixed afresh. Each is a pure function of the seed, the dataset and its position.
 
 mod settings;
+mod synthetic;
 
 use std::ops::Range;
 
@@ -10,8 +11,13 @@ use auricle_signal::room::Room;
 use auricle_signal::{filter, mix, noise, speed};
 
 pub use settings::MixSettings;
+pub(crate) use settings::check_limits;
 
 use crate::{Dataset, Part, Shuffle, Table};
+
+/// Recordings that are shifted in pitch, and those that are played backwards. Both make new sounds of a few.
+const SHIFTED_SHARE: f32 = 0.5;
+const REVERSED_SHARE: f32 = 0.2;
 
 /// Clean speech and its noisy version, equally long and aligned.
 #[derive(Clone, Debug, PartialEq)]
@@ -132,11 +138,21 @@ impl<'a> Mixer<'a> {
     }
 
     fn one_noise(&self, rng: &mut Stream, position: u64, noise_position: u64, length: usize) -> Result<Vec<f32>> {
-        let draw = rng.random::<f32>();
-        if draw < self.settings.babble_share {
+        let (settings, mut draw) = (&self.settings, rng.random::<f32>());
+        let mut drawn = |share: f32| {
+            draw -= share;
+            draw < 0.0
+        };
+        if drawn(settings.babble_share) {
             return self.babble(rng, position, length);
         }
-        if draw < self.settings.babble_share + self.settings.coloured_share || self.noise.0.is_empty() {
+        if drawn(settings.music_share) {
+            return Ok(synthetic::music(rng, length, self.sample_rate));
+        }
+        if drawn(settings.machine_share) {
+            return Ok(synthetic::machine(rng, length, self.sample_rate));
+        }
+        if drawn(settings.coloured_share) || self.noise.0.is_empty() {
             let exponent = random::between(rng, [-0.5, 2.0]);
             let mut noise = noise::coloured(rng, length, exponent);
             let (period_s, depth_db) =
@@ -145,10 +161,15 @@ impl<'a> Mixer<'a> {
             return Ok(noise);
         }
         let recording = self.noise.0.read(self.noise.1.at(noise_position))?;
-        let ratio = self.speed_ratio(rng);
+        let octaves = if random::chance(rng, SHIFTED_SHARE) { settings.noise_shift_octaves } else { 0.0 };
+        let ratio = random::between(rng, [-octaves, octaves]).exp2();
         let (start, needed) =
             (rng.random_range(0..recording.samples.len()), (length as f32 * ratio).ceil() as usize + 1);
-        Ok(at_speed(&mix::looped(&recording.samples, start, needed), ratio, length))
+        let mut noise = at_speed(&mix::looped(&recording.samples, start, needed), ratio, length);
+        if random::chance(rng, REVERSED_SHARE) {
+            noise.reverse();
+        }
+        Ok(noise)
     }
 
     /// Talkers from just ahead in the speech's order, whose audio is in the cache anyway.

@@ -8,11 +8,14 @@ mod tests;
 
 use std::collections::VecDeque;
 
+use auricle_torch_ext::fused;
 use tch::{Kind, Tensor};
 
 use crate::{Init, Scope};
 use contrast::Contrast;
 pub use description::LayerConfig;
+
+const NORM_EPSILON: f32 = 1e-5;
 
 /// What a [`Stack`] remembers of a stream so far. The default is a stream's start.
 #[derive(Default)]
@@ -46,7 +49,7 @@ impl Dense {
 
     /// Applies it.
     pub fn forward(&self, x: &Tensor) -> Tensor {
-        x.linear(&self.weight, Some(&self.bias))
+        fused::linear(x, &self.weight, Some(&self.bias))
     }
 }
 
@@ -114,14 +117,11 @@ impl Layer {
             Self::Lstm { parameters, width } => {
                 let rest = || Tensor::zeros([1, rows, *width], (x.kind(), x.device()));
                 let state = memory.take().unwrap_or_else(|| [rest(), rest()]);
-                // With no dropout, "training" only makes cuDNN keep what a backward pass needs.
-                let training = x.requires_grad() || parameters.iter().any(Tensor::requires_grad);
-                let (output, hidden, cell) =
-                    x.lstm(&state.each_ref(), &parameters.each_ref(), true, 1, 0.0, training, false, false);
-                memory.states.push_back([hidden, cell]);
+                let (output, state) = fused::lstm(x, &state, parameters);
+                memory.states.push_back(state);
                 output
             }
-            Self::Norm { weight, bias } => x.layer_norm(weight.size(), Some(weight), Some(bias), 1e-5, false),
+            Self::Norm { weight, bias } => fused::layer_norm(x, weight, bias, NORM_EPSILON),
             Self::Relu => x.relu(),
             Self::Residual(branch) => x + branch.time_major(x, memory),
             Self::Contrast(contrast) => {

@@ -44,7 +44,7 @@ fn labelled(scene: &Scene, speech: bool) -> Vec<f32> {
 #[test]
 fn labels_follow_the_speech_through_cuts_and_changes_of_speed() {
     let all = scenes(60, |settings| {
-        (settings.mix.clean_share, settings.mix.room_share, settings.music_share) = (1.0, 0.0, 0.0);
+        (settings.mix.clean_share, settings.mix.room_share, settings.mix.music_share) = (1.0, 0.0, 0.0);
         settings.mix.speed_change = 0.4;
     });
     for scene in &all {
@@ -65,7 +65,9 @@ fn labels_follow_the_speech_through_cuts_and_changes_of_speed() {
 
 #[test]
 fn music_fills_the_pauses_and_a_telephone_takes_the_top_away() {
-    let music = scenes(5, |settings| (settings.music_share, settings.noise_only_share) = (1.0, 1.0));
+    let music = scenes(5, |settings| {
+        (settings.mix.music_share, settings.mix.clean_share, settings.noise_only_share) = (1.0, 0.0, 1.0);
+    });
     assert!(music.iter().all(|scene| scene.activity.segments.is_empty() && power(&scene.samples) > 1e-8));
 
     let stft = Stft::new(auricle_signal::mel::MelConfig::standard(RATE).stft);
@@ -88,7 +90,7 @@ fn music_fills_the_pauses_and_a_telephone_takes_the_top_away() {
 fn the_shortest_scenes_and_the_widest_changes_are_whole_and_finite() {
     let all = scenes(300, |settings| {
         (settings.mix.length_s, settings.mix.speed_change, settings.mix.room_share) = (0.1, 0.5, 0.5);
-        (settings.noise_change_share, settings.noise_shift_octaves, settings.music_share) = (1.0, 1.0, 0.3);
+        (settings.noise_change_share, settings.mix.noise_shift_octaves, settings.mix.music_share) = (1.0, 1.0, 0.3);
     });
     assert!(all.iter().all(|scene| scene.samples.len() == 1600 && scene.samples.iter().all(|x| x.abs() <= 1.0)));
 }

@@ -1,7 +1,8 @@
-//! Synthetic music: harmonic sound with a rhythm that is not speech, for a corpus whose noise has little of it.
+//! Synthetic music and machines: sound with a pitch or a rhythm that is not speech, which a corpus often has little of.
 
 use std::f32::consts::TAU;
 
+use auricle_signal::filter::{self, Biquad};
 use auricle_signal::random::{self, RngExt, Stream};
 use auricle_signal::{mix, noise};
 
@@ -9,7 +10,7 @@ const TABLE_BITS: u32 = 10;
 const MAJOR_SCALE: [f32; 8] = [0.0, 2.0, 4.0, 5.0, 7.0, 9.0, 11.0, 12.0];
 
 /// One to three instruments on one beat and in one key, often with drums. Its level is arbitrary.
-pub(super) fn compose(rng: &mut Stream, length: usize, sample_rate: u32) -> Vec<f32> {
+pub(super) fn music(rng: &mut Stream, length: usize, sample_rate: u32) -> Vec<f32> {
     let (rate, mut music) = (sample_rate as f32, vec![0.0; length]);
     let beat_samples = (random::log_between(rng, [0.12, 0.6]) * rate) as usize;
     let key_hz = random::log_between(rng, [55.0, 110.0]);
@@ -40,6 +41,42 @@ pub(super) fn compose(rng: &mut Stream, length: usize, sample_rate: u32) -> Vec<
         }
     }
     music
+}
+
+/// A rumble with a motor's wandering hum, or with knocks at a steady or a random pace, or with both. Its level is arbitrary.
+pub(super) fn machine(rng: &mut Stream, length: usize, sample_rate: u32) -> Vec<f32> {
+    let (rate, exponent, kind) = (sample_rate as f32, random::between(rng, [0.5, 2.0]), rng.random_range(0..3));
+    let mut sound = noise::coloured(rng, length, exponent);
+    let gain = mix::gain_for(mix::power(&sound), 1.0, random::between(rng, [-25.0, 0.0]));
+    mix::scale(&mut sound, gain);
+    if kind != 0 {
+        let mut frequency = random::log_between(rng, [25.0, 500.0]) / rate;
+        let (cycle, wander, mut phase) = (timbre(rng, 1.3 * frequency), random::log_between(rng, [2e-4, 1e-2]), 0u32);
+        for stretch in sound.chunks_mut(sample_rate as usize / 100) {
+            frequency *= 1.0 + random::between(rng, [-wander, wander]);
+            for sample in stretch {
+                phase = phase.wrapping_add((frequency * u32::MAX as f32) as u32);
+                *sample += cycle[(phase >> (32 - TABLE_BITS)) as usize];
+            }
+        }
+    }
+    if kind != 1 {
+        let (period_samples, ring_samples) =
+            (random::log_between(rng, [0.04, 0.8]) * rate, random::log_between(rng, [0.002, 0.06]) * rate);
+        let (unevenness, exponent) = (random::between(rng, [-0.9, 0.9]).max(0.0), random::between(rng, [-0.5, 1.5]));
+        let mut knock = noise::coloured(rng, (4.0 * ring_samples) as usize, exponent);
+        let resonances = [(); 3]
+            .map(|()| Biquad::bell(random::log_between(rng, [0.01, 0.4]), 8.0, random::between(rng, [0.0, 30.0])));
+        filter::apply(resonances, &mut knock);
+        let (loudest, mut start) =
+            (mix::gain_for(mix::power(&knock), 1.0, 12.0), random::between(rng, [0.0, period_samples]) as usize);
+        while start < length {
+            let (end, level) = ((start + knock.len()).min(length), loudest * random::between(rng, [0.3, 1.0]));
+            play(&mut sound[start..end], knock.iter().copied(), level, 1.0, ring_samples);
+            start += (period_samples * (1.0 + random::between(rng, [-unevenness, unevenness]))) as usize;
+        }
+    }
+    sound
 }
 
 /// One cycle with random harmonics, none of which passes the Nyquist rate at `highest` cycles a sample.

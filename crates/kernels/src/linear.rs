@@ -1,0 +1,28 @@
+//! A dense layer on rows of `inputs` values. Its weight is `[outputs, inputs]`.
+
+use crate::product::{self, BLOCK_ROWS, Matrix, Onto, Packed};
+
+/// `y = x × weightᵀ + bias`.
+pub fn forward(y: &mut [f32], x: &[f32], weight: &[f32], bias: Option<&[f32]>, inputs: usize) {
+    let weight = Packed::new(Matrix::new(weight, inputs).transposed());
+    product::multiply(y, bias.map_or(Onto::Zero, Onto::Bias), Matrix::new(x, inputs), &weight);
+}
+
+/// Writes the gradient of `x` from that of `y`.
+pub fn input_gradient(d_x: &mut [f32], d_y: &[f32], weight: &[f32], inputs: usize) {
+    let outputs = weight.len() / inputs;
+    product::multiply(d_x, Onto::Zero, Matrix::new(d_y, outputs), &Packed::new(Matrix::new(weight, inputs)));
+}
+
+/// Adds to the gradients of the weight and the bias.
+pub fn add_parameter_gradients(d_weight: &mut [f32], d_bias: &mut [f32], d_y: &[f32], x: &[f32]) {
+    let (outputs, inputs) = (d_bias.len(), d_weight.len() / d_bias.len());
+    let mut block_sum = crate::zeros(outputs);
+    for (d_y, x) in d_y.chunks(BLOCK_ROWS * outputs).zip(x.chunks(BLOCK_ROWS * inputs)) {
+        // Summed by blocks, so that rounding doesn't grow with the rows.
+        block_sum.fill(0.0);
+        product::add_rows(&mut block_sum, d_y);
+        product::add_rows(d_bias, &block_sum);
+        product::add_outer(d_weight, Matrix::new(d_y, outputs), Matrix::new(x, inputs));
+    }
+}
