@@ -8,8 +8,8 @@ mod run_path;
 fn main() {
     run_path::main();
     println!("cargo::rerun-if-changed=cpp");
-    let Some(libtorch) = std::env::var_os("LIBTORCH").map(PathBuf::from) else {
-        println!("cargo::error=LIBTORCH is not set. Run `make setup` once: it fetches libtorch and tells cargo.");
+    let Some(libtorch) = run_path::libtorch() else {
+        println!("cargo::error=libtorch is missing. Run `make setup`, or set LIBTORCH to the folder of PyTorch 2.11.");
         return;
     };
     let mut build = cc::Build::new();

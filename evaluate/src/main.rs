@@ -26,12 +26,10 @@ mod summary;
 mod tables;
 mod workers;
 
-use clap::Parser;
-
 use cli::Command;
 
 fn main() -> std::process::ExitCode {
-    let command = Command::parse();
+    let command: Command = auricle_stage::arguments();
     auricle_stage::main(|| match &command {
         Command::Models(args) => models::job(args)?.run(&args.shared),
         Command::Enhance(args) => enhancement::files::job(args)?.run(&args.shared),

@@ -27,9 +27,6 @@ mod stamp;
 mod words;
 mod work;
 
-use clap::Parser;
-
 fn main() -> std::process::ExitCode {
-    let args = args::Args::parse();
-    auricle_stage::main(|| run::run(&args))
+    auricle_stage::main(|| run::run(&auricle_stage::arguments()))
 }

@@ -2,7 +2,7 @@
 
 use auricle_audio::Channel;
 use auricle_corpus::FeatureSpec;
-use auricle_corpus::shard::{Format, Header};
+use auricle_corpus::shard::{Format, Header, NO_HDF5};
 use auricle_signal::mel::MelConfig;
 use auricle_signal::stft::StftConfig;
 use auricle_stage::settings::Checks;
@@ -106,6 +106,7 @@ impl Default for Settings {
 impl auricle_stage::settings::Settings for Settings {
     fn check(&self, checks: &mut Checks) {
         checks.range("sample_rate", self.sample_rate, 4_000..=192_000);
+        checks.require("format", self.format.is_available(), &format!("is hdf5, but {NO_HDF5}"));
         checks.range("patch_hop_s", self.patch_hop_s, 0.01..=60.0);
         checks.range("valid_share", self.valid_share, 0.0..=0.4);
         checks.range("test_share", self.test_share, 0.0..=0.4);

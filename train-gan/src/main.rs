@@ -26,7 +26,7 @@ struct Args {
 }
 
 fn main() -> ExitCode {
-    auricle_stage::main(|| run(&Args::parse().train))
+    auricle_stage::main(|| run(&auricle_stage::arguments::<Args>().train))
 }
 
 fn run(args: &TrainArgs) -> Result<()> {

@@ -28,7 +28,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    auricle_stage::main(|| run(Command::parse()))
+    auricle_stage::main(|| run(auricle_stage::arguments()))
 }
 
 fn run(command: Command) -> Result<()> {

@@ -43,7 +43,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    auricle_stage::main(|| run(&Args::parse()))
+    auricle_stage::main(|| run(&auricle_stage::arguments()))
 }
 
 fn run(args: &Args) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use num_integer::gcd;
 use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Fft, FixedSync, Resampler as _};
 
@@ -85,8 +86,4 @@ pub fn resample(samples: &[f32], from_hz: u32, to_hz: u32) -> Vec<f32> {
     resampler.push(samples, &mut output);
     resampler.finish(&mut output);
     output
-}
-
-fn gcd(a: usize, b: usize) -> usize {
-    if b == 0 { a } else { gcd(b, a % b) }
 }

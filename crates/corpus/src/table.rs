@@ -84,6 +84,13 @@ impl Table {
         found.cloned().with_context(|| self.mismatch(row))
     }
 
+    /// A row's transcript. From Parquet, no audio is read.
+    pub fn transcript(&self, row: usize) -> Result<Option<String>> {
+        let Row { id, shard, address, .. } = &self.rows[row];
+        let found = self.reader(*shard)?.read_transcripts(address.group)?.into_iter().nth(address.row as usize);
+        found.filter(|found| found.0 == **id).map(|found| found.1).with_context(|| self.mismatch(row))
+    }
+
     /// The features of a row's clean samples: the stored column where its settings match, else computed.
     pub fn features(&self, row: usize, front_end: &FrontEnd) -> Result<Features> {
         let (Row { length_samples, shard, address, .. }, spec) = (&self.rows[row], front_end.spec());

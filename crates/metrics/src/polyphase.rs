@@ -6,6 +6,8 @@
 use std::borrow::Cow;
 use std::f64::consts::PI;
 
+use num_integer::gcd;
+
 const REJECTION_DB: f64 = 60.0;
 /// Taps are summed in this many independent lanes, which the compiler turns into vector instructions.
 const LANES: usize = 16;
@@ -65,10 +67,6 @@ fn dot(taps: &[f32], samples: &[f32]) -> f32 {
         }
     }
     lanes.iter().sum()
-}
-
-fn gcd(a: u32, b: u32) -> u32 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }
 
 /// The power series; 25 terms reach double precision for the arguments of this window.

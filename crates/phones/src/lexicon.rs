@@ -23,7 +23,7 @@ pub struct Lexicon {
 impl Lexicon {
     /// Where set-up puts CMUdict.
     pub fn default_path() -> PathBuf {
-        cache::root().join("lexicons/cmudict.dict")
+        cache::find("lexicons/cmudict.dict")
     }
 
     /// Reads a file in any of the encodings of [`auricle_stage::text`].

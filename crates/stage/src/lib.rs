@@ -1,8 +1,9 @@
 //! The contract that every stage keeps: exit codes, settings, whole files, locks, identity and the manifest.
 //!
-//! A stage's `main` is [`main`] around a `run` that loads its [`settings`], opens its [`StageDir`], works until it is
-//! done or a [`signals::stop_requested`], and calls [`StageDir::finish`].
+//! A stage's `main` is [`main`] around a `run` that takes its [`arguments`], loads its [`settings`], opens its
+//! [`StageDir`], works until it is done or a [`signals::stop_requested`], and calls [`StageDir::finish`].
 
+mod arguments;
 pub mod atomic;
 pub mod cache;
 mod directory;
@@ -19,6 +20,7 @@ pub mod text;
 pub mod threads;
 pub mod versioned;
 
+pub use arguments::arguments;
 pub use directory::{StageDir, set_aside, stored_identity};
 pub use exit::{Panic, Stopped, Usage, catch_panic, main, usage};
 pub use identity::Identity;

@@ -1,12 +1,14 @@
 //! Makes an output comparable with its reference, sample for sample, or says why it cannot be.
 
+use auricle_signal::mix;
+
 use super::delays::{self, DELAY_COLUMN};
 use crate::audio_files::Recording;
 use crate::scores::{Outcome, Problem};
 use crate::settings::Settings;
 
 /// An output this far below its reference holds dither at most.
-const SILENT_BELOW_DB: f64 = -60.0;
+const SILENT_BELOW_DB: f32 = -60.0;
 
 /// The reference, with its problems worded so that no system gets the blame.
 pub(super) fn reference(clean: Result<Recording, Problem>) -> Result<Recording, Problem> {
@@ -16,7 +18,7 @@ pub(super) fn reference(clean: Result<Recording, Problem>) -> Result<Recording, 
         ..problem
     };
     let Recording { samples, remarks } = clean.map_err(blamed)?;
-    if power(&samples) == 0.0 {
+    if power_about_mean(&samples) == 0.0 {
         return Err(blamed(Problem::left_out("silent", "it is silent")));
     }
     Ok(Recording { samples, remarks: remarks.into_iter().map(blamed).collect() })
@@ -41,7 +43,7 @@ fn fit(clean: &[f32], mut output: Vec<f32>, settings: &Settings, outcome: &mut O
     if !output.iter().all(|sample| sample.is_finite()) {
         return Err(Problem::left_out("non-finite", "some of its samples are not finite"));
     }
-    if power(&output) <= power(clean) * 10f64.powf(SILENT_BELOW_DB / 10.0) {
+    if power_about_mean(&output) <= power_about_mean(clean) * mix::db_to_gain(SILENT_BELOW_DB).powi(2) {
         return Err(Problem::left_out("silent", "the output is silent"));
     }
     let samples_per_ms = f64::from(settings.sample_rate) / 1000.0;
@@ -74,9 +76,8 @@ fn fit(clean: &[f32], mut output: Vec<f32>, settings: &Settings, outcome: &mut O
     Ok(output)
 }
 
-/// About the mean, since an offset is no sound.
-fn power(samples: &[f32]) -> f64 {
-    let count = samples.len().max(1) as f64;
-    let mean = samples.iter().map(|&sample| f64::from(sample)).sum::<f64>() / count;
-    samples.iter().map(|&sample| (f64::from(sample) - mean).powi(2)).sum::<f64>() / count
+/// An offset is no sound.
+fn power_about_mean(samples: &[f32]) -> f32 {
+    let mean = (samples.iter().copied().map(f64::from).sum::<f64>() / samples.len().max(1) as f64) as f32;
+    mix::power(&samples.iter().map(|sample| sample - mean).collect::<Vec<_>>())
 }

@@ -1,6 +1,7 @@
 //! Audio and its spectrogram, as data URLs.
 
 use anyhow::Result;
+use auricle_signal::mix;
 use auricle_signal::picture::Spectrogram;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -19,8 +20,7 @@ pub fn most_bytes(seconds: f64, rate: u32) -> usize {
 
 /// Clips of equally long signals at one gain and on one colour scale, so that their differences are real.
 pub fn side_by_side(signals: &[&[f32]], rate: u32) -> Result<Vec<Clip>> {
-    let peak =
-        signals.iter().flat_map(|signal| signal.iter()).fold(f32::MIN_POSITIVE, |peak, sample| peak.max(sample.abs()));
+    let peak = signals.iter().map(|signal| mix::peak(signal)).fold(f32::MIN_POSITIVE, f32::max);
     let signals: Vec<Vec<f32>> =
         signals.iter().map(|signal| signal.iter().map(|sample| 0.9 * sample / peak).collect()).collect();
     let spectrograms: Vec<Spectrogram> = signals.iter().map(|signal| Spectrogram::of(signal)).collect();

@@ -29,7 +29,7 @@ pub struct Transcripts {
 pub fn texts(table: &Table) -> Result<Vec<Option<String>>> {
     let text = |row| {
         signals::check()?;
-        Ok(table.read(row)?.text.clone())
+        table.transcript(row)
     };
     (0..table.len()).map(text).collect()
 }

@@ -1,17 +1,21 @@
 //! The audio track of a compressed file: its codec, and how its timestamps map to frames.
 
 use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_OPUS, CODEC_ID_VORBIS};
-use symphonia::core::codecs::audio::{AudioDecoder, AudioDecoderOptions};
-use symphonia::core::codecs::registry::RegisterableAudioDecoder;
+use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error;
 use symphonia::core::formats::{FormatReader, TrackType};
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, Timestamp};
-use symphonia_adapter_libopus::OpusDecoder;
 
 use super::Spec;
 use super::compressed::Container;
 use crate::Cause;
+
+const UNSUPPORTED_OPUS: &str = if cfg!(feature = "opus") {
+    "Opus with more than two channels"
+} else {
+    "Opus (this program was built without `--features auricle-audio/opus`)"
+};
 
 pub(super) struct Track {
     pub(super) id: u32,
@@ -41,7 +45,7 @@ impl Track {
                 pre_skip = u64::from(u16::from_le_bytes([a, b]));
                 gain = 10f32.powf(f32::from(i16::from_le_bytes([c, d])) / 256.0 / 20.0);
             }
-            OpusDecoder::try_registry_new(&parameters, &options)
+            opus_decoder(&parameters, &options)
         } else {
             symphonia::default::get_codecs().make_audio_decoder(&parameters, &options)
         };
@@ -49,9 +53,7 @@ impl Track {
             Error::Unsupported(_) if parameters.codec == CODEC_ID_AAC => {
                 Cause::Unsupported("AAC other than mono or stereo AAC-LC".into())
             }
-            Error::Unsupported(_) if parameters.codec == CODEC_ID_OPUS => {
-                Cause::Unsupported("Opus with more than two channels".into())
-            }
+            Error::Unsupported(_) if parameters.codec == CODEC_ID_OPUS => Cause::Unsupported(UNSUPPORTED_OPUS.into()),
             error => cause(error),
         })?;
         let parameters = decoder.codec_params();
@@ -95,6 +97,17 @@ impl Track {
         }
         true
     }
+}
+
+#[cfg(feature = "opus")]
+fn opus_decoder(codec: &AudioCodecParameters, options: &AudioDecoderOptions) -> Result<Box<dyn AudioDecoder>, Error> {
+    use symphonia::core::codecs::registry::RegisterableAudioDecoder;
+    symphonia_adapter_libopus::OpusDecoder::try_registry_new(codec, options)
+}
+
+#[cfg(not(feature = "opus"))]
+fn opus_decoder(_: &AudioCodecParameters, _: &AudioDecoderOptions) -> Result<Box<dyn AudioDecoder>, Error> {
+    Err(Error::Unsupported("Opus"))
 }
 
 pub(super) fn cause(error: Error) -> Cause {

@@ -1,5 +1,6 @@
 //! The one interface to a shard, whatever its container. `docs/formats.md` describes the files.
 
+#[cfg(feature = "hdf5")]
 mod hdf5;
 mod parquet;
 mod texts;
@@ -18,6 +19,10 @@ const VERSION: u32 = 1;
 /// The key of the [`Header`] in a file's metadata.
 const HEADER_KEY: &str = "auricle";
 
+/// What a build without HDF5 says when it meets that container.
+pub const NO_HDF5: &str = "this program was built without HDF5. Use Parquet or TFRecord, or install cmake and build \
+                           it with `--features auricle-corpus/hdf5`.";
+
 /// A container.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -32,6 +37,11 @@ pub enum Format {
 }
 
 impl Format {
+    /// Whether this build can read and write the container.
+    pub fn is_available(self) -> bool {
+        self != Self::Hdf5 || cfg!(feature = "hdf5")
+    }
+
     /// The extension of the container's files.
     pub fn extension(self) -> &'static str {
         match self {
@@ -80,6 +90,10 @@ trait Sink: Send {
 trait Source: Send + Sync {
     /// The rows of a group, each with the checksum that was stored for it.
     fn read_group(&self, group: u64) -> Result<Vec<(Utterance, u32)>>;
+    /// The ids and transcripts of a group's rows. A container with columns can leave the audio unread.
+    fn read_transcripts(&self, group: u64) -> Result<Vec<(String, Option<String>)>> {
+        Ok(self.read_group(group)?.into_iter().map(|(row, _)| (row.id, row.text)).collect())
+    }
     fn read_features(&self, address: Address, spec: &FeatureSpec) -> Result<Vec<f32>>;
     /// Where a group is, in words for an error message.
     fn locate(&self, group: u64) -> String;
@@ -101,7 +115,10 @@ impl ShardWriter {
             Ok(match format {
                 Format::Parquet => Box::new(parquet::Writer::create(path, header)?),
                 Format::Tfrecord => Box::new(tfrecord::Writer::create(path, header)?),
+                #[cfg(feature = "hdf5")]
                 Format::Hdf5 => Box::new(hdf5::Writer::create(path, header)?),
+                #[cfg(not(feature = "hdf5"))]
+                Format::Hdf5 => bail!(NO_HDF5),
             })
         };
         Ok(Self { path: path.into(), header: header.clone(), sink: sink().with_context(|| cannot_write(path))? })
@@ -159,6 +176,9 @@ impl ShardReader {
             } else if is(Format::Tfrecord) {
                 tfrecord::open(path)?
             } else if is(Format::Hdf5) {
+                #[cfg(not(feature = "hdf5"))]
+                bail!(NO_HDF5);
+                #[cfg(feature = "hdf5")]
                 hdf5::open(path)?
             } else {
                 bail!("its extension is not that of a shard")
@@ -182,6 +202,11 @@ impl ShardReader {
         };
         let rows = guarded(|| self.source.read_group(group)).and_then(|rows| rows.into_iter().map(verify).collect());
         rows.with_context(|| self.damaged(group))
+    }
+
+    /// The ids and transcripts of a group's rows.
+    pub(crate) fn read_transcripts(&self, group: u64) -> Result<Vec<(String, Option<String>)>> {
+        guarded(|| self.source.read_transcripts(group)).with_context(|| self.damaged(group))
     }
 
     /// A row's stored features, or `None` where the shard has no column with these settings.

@@ -38,6 +38,7 @@ fn shards_and_containers_change_nothing_that_is_read() {
                 scope.spawn(|| assert!((0..rows.len()).all(|n| *table.read(n).unwrap() == rows[n])));
             }
         });
+        assert!((0..rows.len()).all(|n| table.transcript(n).unwrap() == rows[n].text));
         assert_eq!((table.len(), table.entry(3).length_samples, table.find(&rows[5].id)), (20, 4600, Some(5)));
         let shuffle = Shuffle::new(&table, 1, |length| length.div_ceil(8000));
         orders.push((0..200).map(|position| shuffle.at(position)).collect::<Vec<_>>());

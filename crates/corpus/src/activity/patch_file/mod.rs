@@ -1,5 +1,6 @@
 //! Patch files, whatever their container and whoever wrote them. `docs/detector.md` describes them.
 
+#[cfg(feature = "hdf5")]
 mod hdf5;
 mod parquet;
 mod tfrecord;
@@ -60,7 +61,10 @@ impl PatchWriter {
         let sink = match format {
             Format::Parquet => parquet::create(path, header),
             Format::Tfrecord => tfrecord::create(path, header),
+            #[cfg(feature = "hdf5")]
             Format::Hdf5 => hdf5::create(path, &header),
+            #[cfg(not(feature = "hdf5"))]
+            Format::Hdf5 => anyhow::bail!(crate::shard::NO_HDF5),
         };
         Ok(Self { path: path.into(), sink: sink.with_context(|| cannot_write(path))? })
     }
@@ -98,7 +102,10 @@ pub(super) fn read(path: &Path, place: u64) -> Result<Option<Block>> {
     let read = || match format_of(path).context("its extension is none of .tfrecords, .hdf5 and .parquet")? {
         Format::Parquet => parquet::read(path, place),
         Format::Tfrecord => tfrecord::read(path, place),
+        #[cfg(feature = "hdf5")]
         Format::Hdf5 => hdf5::read(path, place as usize),
+        #[cfg(not(feature = "hdf5"))]
+        Format::Hdf5 => anyhow::bail!(crate::shard::NO_HDF5),
     };
     guarded(read).with_context(|| format!("cannot read patches from {}", path.display()))
 }

@@ -121,6 +121,12 @@ impl Source for Reader {
         Ok(rows)
     }
 
+    fn read_transcripts(&self, group: u64) -> Result<Vec<(String, Option<String>)>> {
+        let batch = self.read_columns(group, &["id", "text"])?;
+        let [ids, texts] = ["id", "text"].map(|name| typed::<StringArray>(batch.column_by_name(name)));
+        Ok(ids?.iter().zip(texts?).map(|(id, text)| (id.unwrap_or_default().into(), text.map(String::from))).collect())
+    }
+
     fn read_features(&self, address: Address, spec: &FeatureSpec) -> Result<Vec<f32>> {
         let lengths = lengths(&self.read_columns(address.group, &["num_samples"])?)?;
         let sizes: Vec<_> = lengths.iter().map(|&length| spec.frames(length) * spec.width()).collect();
