@@ -12,7 +12,7 @@ rules := $(shell scripts/stage.sh rules)
 stages := $(sort $(subst :, ,$(rules)))
 
 .DEFAULT_GOAL := all
-.PHONY: all plan $(stages) setup build submit test lint bench test-gpu gpu-bundle test-slurm test-launchers help
+.PHONY: all plan $(stages) setup build install dist submit test lint bench test-gpu gpu-bundle test-slurm test-launchers help
 
 all: report
 
@@ -42,6 +42,12 @@ gpu-bundle: build
 	@scripts/gpu-bundle.sh
 endif
 
+install: build
+	@scripts/install.sh prefix
+
+dist: build
+	@scripts/install.sh archive
+
 # A job that asks for a GPU needs the CUDA libraries, though this machine may have none.
 submit:
 	@schedulers/slurm/submit.sh $(MAKE_COMMAND) --no-print-directory build
@@ -55,7 +61,7 @@ lint: setup
 	$(cargo) clippy --release --workspace --all-targets --locked -- --deny warnings
 	$(test_python) && scripts/lint.sh "$$python"
 
-bench: $(if $(value BENCH),build)
+bench: build
 	@scripts/bench.sh
 
 # Without Rust, the bundle that another machine built is used as it is.

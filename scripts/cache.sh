@@ -70,6 +70,14 @@ provide() {
   [[ -e $1 ]] || "${@:2}"
 }
 
+# cut_trunk FOLDER: makes FOLDER a cache that has only those layers of the discriminator's trunk that are used.
+cut_trunk() {
+  local file=models/openai/whisper-tiny/model.safetensors
+  [[ -f $AURICLE_CACHE/$file ]] || fail "$AURICLE_CACHE/$file is missing: run 'make setup'."
+  mkdir -p "$1/${file%/*}"
+  "$PYTHON" "$ROOT/scripts/cut_weights.py" "$AURICLE_CACHE/$file" "$1/$file" model.encoder.conv
+}
+
 # pip_install PYTHON ARGUMENTS...: unpacks beside the cache, since /tmp is often too small for these wheels.
 pip_install() {
   require "$1" "Python 3 with pip (Debian: python3-pip), or name yours with PYTHON=PATH"

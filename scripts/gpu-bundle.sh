@@ -4,19 +4,19 @@ set -euo pipefail
 source "$(dirname "$0")/cache.sh"
 cd "$ROOT"
 
-readonly BUNDLE=target/gpu-bundle TRUNK=models/openai/whisper-tiny LIMIT_MIB=64
+readonly BUNDLE=target/gpu-bundle LIMIT_MIB=64
 
 device_tests=$(scripts/cargo.sh test --release --workspace --locked --test device --no-run --message-format=json-render-diagnostics |
   sed -n 's|.*"executable":"\([^"]*/deps/device-[^"]*\)".*|\1|p')
 [[ -x $device_tests ]] || fail "Cargo named no device test program."
 
 rm -rf $BUNDLE
-mkdir -p $BUNDLE/{bin,recipes,cache/$TRUNK}
+mkdir -p $BUNDLE/{bin,recipes}
 strip -o $BUNDLE/bin/device-tests "$device_tests"
 for program in featurize train-gan; do strip -o $BUNDLE/bin/$program target/release/$program; done
 # Packed, they take a third of the room.
 tar --create --gzip --remove-files --file $BUNDLE/programs.tar.gz --directory $BUNDLE bin
-"$PYTHON" scripts/cut_weights.py "$AURICLE_CACHE/$TRUNK/model.safetensors" $BUNDLE/cache/$TRUNK/model.safetensors model.encoder.conv
+cut_trunk $BUNDLE/cache
 cp -r demo LICENSE-* $BUNDLE
 cp recipes/demo.toml $BUNDLE/recipes
 cp scripts/gpu-tests.sh $BUNDLE/run.sh
