@@ -9,8 +9,6 @@ than 2.5 times as fast. Narrow-band PESQ is only reported: the Rust crate is kno
 import argparse
 import csv
 import os
-import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -27,7 +25,9 @@ import soundfile
 from pesq import pesq
 from pystoi import stoi
 
-EVALUATE = Path(__file__).resolve().parents[1] / "target/release/evaluate"
+from harness.programs import auricle, run
+from harness.results import Row, by_turns, report
+
 TOLERANCES = {"pesq_wb": 0.001, "stoi": 0.001, "estoi": 0.001, "si_sdr": 0.01, "pesq_nb": 0.001}
 TIMED = ["pesq_wb", "stoi", "estoi", "si_sdr"]
 LEAST_SPEED_UP = 2.5
@@ -69,17 +69,10 @@ def with_auricle(clean: Path, systems: dict[str, Path], metrics: list[str], core
     with tempfile.TemporaryDirectory() as out:
         named = [f"{name}={folder}" for name, folder in systems.items()]
         flags = ["--metrics", ",".join(metrics), "--threads", str(cores), "--out", out]
-        command = [str(EVALUATE), "enhance", "--clean", str(clean), "--enhanced", *named, *flags]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        run(auricle("evaluate", "enhance", "--clean", clean, "--enhanced", *named, *flags))
         with (Path(out) / "scores.csv").open(newline="") as table:
             rows = list(csv.DictReader(table))
     return {(row["system"], row["id"], metric): float(row[metric]) for row in rows for metric in metrics}
-
-
-def clocks() -> tuple[float, float]:
-    """The time of day, and the CPU time of all finished child processes."""
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.perf_counter(), usage.ru_utime + usage.ru_stime
 
 
 def main() -> None:
@@ -87,29 +80,30 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--enhanced", type=Path, help="a denoiser's output for noisy/, to compare as well")
     parser.add_argument("--cores", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     systems = {"input": arguments.corpus / "noisy"} | ({"enhanced": arguments.enhanced} if arguments.enhanced else {})
 
-    results, costs = [], []
-    for name, side in [("Python", with_python), ("Auricle", with_auricle)]:
-        start = clocks()
-        scores = side(arguments.corpus / "clean", systems, TIMED, arguments.cores)
-        wall_s, cpu_s = np.subtract(clocks(), start)
-        print(f"{name}: {wall_s:.1f} s, and {cpu_s:.1f} s of CPU time, on {arguments.cores} cores")
-        costs.append((wall_s, cpu_s))
-        results.append(scores | side(arguments.corpus / "clean", systems, ["pesq_nb"], arguments.cores))
-    speed_up, cpu_speed_up = np.divide(costs[0], costs[1])
-    print(f"Auricle is {speed_up:.2f} times as fast; by CPU time, {cpu_speed_up:.2f} times")
+    clean, cores = arguments.corpus / "clean", arguments.cores
 
-    python, auricle = results
-    assert python.keys() == auricle.keys(), "the two sides scored different files"
+    def seconds(side: Callable[[Path, dict[str, Path], list[str], int], Scores], scores: Scores) -> float:
+        started = time.perf_counter()
+        scores.update(side(clean, systems, TIMED, cores))
+        return time.perf_counter() - started
+
+    python, ours = (side(clean, systems, ["pesq_nb"], cores) for side in (with_python, with_auricle))
+    times = by_turns(arguments.rounds, lambda: seconds(with_auricle, ours), lambda: seconds(with_python, python))
+    row = Row(f"Scoring on {cores} cores", "s", times[0], LEAST_SPEED_UP, "pesq, pystoi", times[1], less_is_better=True)
+    status = report([row])
+
+    assert python.keys() == ours.keys(), "the two sides scored different files"
     agreed = True
     for metric, tolerance in TOLERANCES.items():
-        differences = [abs(auricle[key] - score) for key, score in python.items() if key[2] == metric]
+        differences = [abs(ours[key] - score) for key, score in python.items() if key[2] == metric]
         outside = sum(not difference <= tolerance for difference in differences)
         print(f"{metric}: {outside} of {len(differences)} differ by over {tolerance}; at most {max(differences):.1e}")
         agreed &= outside == 0 or metric not in TIMED
-    sys.exit(0 if agreed and speed_up >= LEAST_SPEED_UP else 1)
+    sys.exit(status if agreed else 1)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,6 @@ The conversions stay in OUT/converted, for a word recogniser to score.
 
 import argparse
 import json
-import subprocess
-import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -21,15 +19,15 @@ import parselmouth
 import soundfile
 from sklearn.mixture import GaussianMixture
 
-PROGRAM = Path(__file__).resolve().parents[1] / "target" / "release" / "train-ppg"
+from harness.audio import recordings
+from harness.programs import auricle, run
+
 SILENCES = {"SIL", "SP", "SPN"}
 
 
-def run(*arguments: object) -> float:
-    """Runs train-ppg on one thread, and gives the seconds that it took."""
-    started = time.perf_counter()
-    subprocess.run([PROGRAM, *map(str, arguments), "--threads", "1"], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - started
+def seconds_of(*arguments: object) -> float:
+    """Runs train-ppg on one thread."""
+    return run(auricle("train-ppg", *arguments, "--threads", 1)).wall_s
 
 
 def phone_errors(audio: Path, model: Path, ctm: Path, out: Path) -> dict[str, float]:
@@ -37,15 +35,11 @@ def phone_errors(audio: Path, model: Path, ctm: Path, out: Path) -> dict[str, fl
     for name, _, _, _, phone, *_ in map(str.split, ctm.read_text().splitlines()):
         if phone.upper() not in SILENCES:
             said[name].append(phone.rstrip("012"))
-    seconds = run("posteriors", audio, out, "--model", model)
+    seconds = seconds_of("posteriors", audio, out, "--model", model)
     heard = [(out / f"{name}.decoded").read_text().strip() for name in said]
     edits, phones = jiwer.process_words(list(map(" ".join, said.values())), heard), sum(map(len, said.values()))
     counts = {"substitutions": edits.substitutions, "insertions": edits.insertions, "deletions": edits.deletions}
     return {"per": edits.wer, **counts, "phones": phones, "utterances": len(said), "posteriors_s": seconds}
-
-
-def recordings(folder: Path) -> list[Path]:
-    return sorted(file for file in folder.rglob("*") if file.suffix in (".wav", ".flac", ".ogg"))
 
 
 def cepstra(file: Path) -> np.ndarray:
@@ -89,7 +83,7 @@ def pitches_hz(folder: Path) -> list[np.ndarray]:
 
 
 def conversion(audio: Path, model: Path, voice: Path, out: Path) -> dict[str, float]:
-    seconds = run("convert", audio, out, "--model", model)
+    seconds = seconds_of("convert", audio, out, "--model", model)
     source, converted, target = map(pitches_hz, (audio, out, voice))
     source_hz, converted_hz, voice_hz = (float(np.median(np.concatenate(t))) for t in (source, converted, target))
     return {

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import jiwer
 
-ROOT = Path(__file__).resolve().parents[1]
+from harness.programs import ROOT, auricle, run
 
 
 def check_logits(recognizer: Path, audio: list[Path], scratch: Path) -> None:
@@ -31,7 +31,7 @@ def check_logits(recognizer: Path, audio: list[Path], scratch: Path) -> None:
 def check_error_rates(recognizer: Path, text: Path, scratch: Path) -> None:
     flags: list[str | Path] = ["--text", text, "--recognizer", recognizer, "--metrics", "wer", "--out", scratch / "out"]
     sources: list[str | Path] = ["--clean", scratch / "clean", "--enhanced", f"input={scratch / 'noisy'}"]
-    subprocess.run([ROOT / "target/release/evaluate", "enhance", *sources, *flags], check=True)
+    run(auricle("evaluate", "enhance", *sources, *flags))
     said = dict(line.split(maxsplit=1) for line in text.read_text().splitlines())
     with (scratch / "out/scores.csv").open(newline="") as table:
         rows = list(csv.DictReader(table))

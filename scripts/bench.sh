@@ -1,20 +1,21 @@
 #!/usr/bin/env bash
-# `make bench`: runs bench/$BENCH.py on $CORPUS, with the packages of bench/requirements/$BENCH.txt.
+# `make bench`: runs bench/$BENCH.py on $CORPUS, with the packages of bench/requirements/$BENCH.txt. $BENCH_PYTHON names
+# a Python that already has them.
 set -euo pipefail
 source "$(dirname "$0")/cache.sh"
 cd "$ROOT"
 
-if [[ -z ${BENCH:-} ]]; then
-  echo "Each benchmark needs its own kind of corpus: make bench BENCH=NAME CORPUS=DIR [BENCH_FLAGS=--help]"
+name=${BENCH:-speed}
+if [[ ! -f bench/$name.py ]]; then
   for script in bench/*.py; do
-    printf '  %-12s %s\n' "$(basename "$script" .py)" "$(sed -n '1 s/"""//gp' "$script")"
+    printf '  %-12s %s\n' "$(basename "$script" .py)" "$(sed -n '1 s/"""//gp' "$script")" >&2
   done
-  exit
+  fail "BENCH is '$name', and must be one of the above."
 fi
-[[ -f bench/$BENCH.py ]] || fail "there is no bench/$BENCH.py: 'make bench' lists the benchmarks."
 
 arguments=()
 [[ -z ${CORPUS:-} ]] || arguments+=("$(as_path "$CORPUS")")
 split_words arguments "${BENCH_FLAGS:-}"
-python=$(scripts/python-env.sh "bench-$BENCH" "bench/requirements/$BENCH.txt")
-exec "$python" "bench/$BENCH.py" "${arguments[@]}"
+python=${BENCH_PYTHON:-$(scripts/python-env.sh "bench-$name" "bench/requirements/$name.txt")}
+require "$python" "it, or leave BENCH_PYTHON out"
+exec "$python" "bench/$name.py" "${arguments[@]}"
