@@ -1,1 +1,41 @@
-fn main() {}
+//! `infer`: a trained denoiser or detector on any audio, without libtorch.
+
+mod batch;
+mod cuts;
+mod enhance;
+mod input;
+mod labels;
+mod output;
+mod stamp;
+mod vad;
+mod wav;
+
+use std::ops::RangeInclusive;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Cleans speech, or finds it, with the built-in models or with one that you trained.
+#[derive(Parser)]
+#[command(name = "infer", version)]
+enum Command {
+    /// Remove noise. The output is WAV, with the input's length, alignment, rate and channels
+    Enhance(enhance::Args),
+    /// Find speech: probabilities, segments or cut audio
+    Vad(vad::Args),
+}
+
+fn main() -> ExitCode {
+    auricle_stage::main(|| match auricle_stage::arguments() {
+        Command::Enhance(args) => enhance::run(&args),
+        Command::Vad(args) => vad::run(&args),
+    })
+}
+
+/// Parses a flag's number, which must lie within `range`.
+fn within(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone + Send + Sync {
+    move |text| {
+        let number = text.parse().ok().filter(|number| range.contains(number));
+        number.ok_or_else(|| format!("expected a number from {} to {}", range.start(), range.end()))
+    }
+}

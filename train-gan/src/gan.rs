@@ -4,6 +4,7 @@ use anyhow::Result;
 use auricle_nets::discriminator::Discriminator;
 use auricle_nets::envelope::Envelopes;
 use auricle_nets::loss::{Loss, least_squares};
+use auricle_nets::mimic::WaveMimic;
 use auricle_nets::padded::Waves;
 use auricle_nets::spectral::Spectrum;
 use auricle_nets::{Denoised, Denoiser, Description, Weights, regression};
@@ -30,6 +31,8 @@ pub struct Gan {
     pub generator: Denoiser,
     /// `None` with the GAN phases off.
     pub discriminator: Option<Discriminator>,
+    /// With one, the regression loss has a mimic term.
+    pub critic: Option<WaveMimic>,
     /// The run's first examples, on the device.
     pub sample: Batch,
     weights: Weights,
@@ -73,6 +76,7 @@ impl Gan {
             settings: settings.clone(),
             generator,
             discriminator,
+            critic: None,
             sample,
             weights,
             envelopes,
@@ -89,7 +93,14 @@ impl Gan {
     }
 
     pub fn regression(&self, denoised: &Denoised, clean: &Waves) -> Regression {
-        self.distances(&denoised.spectrum, (self.settings.loss.waveform > 0.0).then(|| denoised.waves()), clean)
+        let mut regression =
+            self.distances(&denoised.spectrum, (self.settings.loss.waveform > 0.0).then(|| denoised.waves()), clean);
+        if let Some(critic) = &self.critic {
+            let mimic = critic.losses(denoised.waves(), clean);
+            regression.total += &mimic * self.settings.mimic.weight;
+            regression.parts.push(("mimic", mimic));
+        }
+        regression
     }
 
     fn distances(&self, spectrum: &Spectrum, waves: Option<&Waves>, clean: &Waves) -> Regression {
@@ -125,6 +136,10 @@ impl Family for Gan {
 
     fn description(&self) -> Result<Description> {
         Description::new(Denoiser::FAMILY, self.generator.config())
+    }
+
+    fn export(&self) -> Result<Option<Vec<u8>>> {
+        self.generator.export().map(Some)
     }
 
     fn optimizers(&self) -> Vec<OptimizerSpec> {

@@ -5,10 +5,12 @@ mod gan;
 mod settings;
 mod validation;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use auricle_corpus::Dataset;
+use auricle_nets::mimic::WaveMimic;
 use auricle_trainer::{Job, Session, TrainArgs, device};
 use clap::Parser;
 
@@ -23,13 +25,16 @@ use crate::validation::ValidationSet;
 struct Args {
     #[command(flatten)]
     train: TrainArgs,
+    /// Add the mimic loss, through the critic that train-mimic wrote to this directory
+    #[arg(long, value_name = "DIR")]
+    critic: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
-    auricle_stage::main(|| run(&auricle_stage::arguments::<Args>().train))
+    auricle_stage::main(|| run(&auricle_stage::arguments()))
 }
 
-fn run(args: &TrainArgs) -> Result<()> {
+fn run(Args { train: args, critic }: &Args) -> Result<()> {
     if args.check_device {
         return device::check(args.device);
     }
@@ -38,12 +43,19 @@ fn run(args: &TrainArgs) -> Result<()> {
     let dataset = Dataset::open(session.data())?;
     let crops = Crops::new(&dataset, &settings)?;
     let valid = ValidationSet::read(&dataset, settings.valid_utterances, session.threads())?;
-    let gan = Gan::new(&settings, &crops, valid, session.device())?;
+    let critic = critic
+        .as_ref()
+        .map(|dir| WaveMimic::load(dir, settings.mimic.match_all, dataset.sample_rate(), session.device()));
+    let mut gan = Gan::new(&settings, &crops, valid, session.device())?;
+    gan.critic = critic.transpose()?;
 
     let mut job = Job::new("train-gan", "gan", &settings, &settings.train)?.ignoring("discriminator.weights");
     job = job.input("data", dataset.fingerprint());
     if let Some(discriminator) = &gan.discriminator {
         job = job.input("discriminator trunk", discriminator.trunk_fingerprint());
+    }
+    if let Some(critic) = &gan.critic {
+        job = job.input("critic", critic.fingerprint());
     }
     session.train(job, &gan, &crops)
 }

@@ -10,7 +10,7 @@ use auricle_nets::{DenoiserConfig, Mapping, WEIGHTS_FILE};
 use auricle_signal::stft::{Padding, StftConfig, Window};
 use auricle_stage::settings::{Checks, Settings};
 use auricle_stage::{cache, usage};
-use auricle_trainer::{OptimizerSettings, TrainSettings};
+use auricle_trainer::{OptimizerKind, OptimizerSettings, TrainSettings};
 use serde::{Deserialize, Serialize};
 
 /// How far back a mask network's running mean of each level reaches.
@@ -24,6 +24,7 @@ pub struct GanSettings {
     pub valid_utterances: usize,
     pub network: Network,
     pub loss: LossWeights,
+    pub mimic: MimicSettings,
     pub phases: Phases,
     pub discriminator: DiscriminatorSettings,
     pub optimizers: Optimizers,
@@ -55,6 +56,14 @@ pub struct LossWeights {
     pub snr: f64,
     /// For one minus the correlation of the band envelopes.
     pub envelope: f64,
+}
+
+/// These count only with a critic.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MimicSettings {
+    pub weight: f64,
+    /// Whether the critic's hidden layers count beside its logits.
+    pub match_all: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -107,7 +116,11 @@ impl Default for GanSettings {
             phases: Phases { regression_steps: 450, gan_steps: 50, adversarial_weight: 0.02, regression_weight: 1.0 },
             discriminator: DiscriminatorSettings { trunk: TrunkKind::Whisper, weights: None },
             optimizers: Optimizers {
-                regression: OptimizerSettings::cosine(2e-3),
+                regression: OptimizerSettings {
+                    kind: Some(OptimizerKind::Muon),
+                    weight_decay: 0.04,
+                    ..OptimizerSettings::cosine(5e-3)
+                },
                 generator: OptimizerSettings::cosine(5e-4),
                 discriminator: OptimizerSettings::constant(3e-3),
             },
@@ -142,6 +155,7 @@ impl Settings for GanSettings {
             weights.into_iter().for_each(|(key, weight)| checks.range(key, weight, 0.0..));
             checks.require("complex", loss.complex + loss.magnitude > 0.0, "or magnitude must be above 0");
         });
+        checks.range("mimic.weight", self.mimic.weight, 0.0..);
         checks.table("phases", |checks| {
             checks.require("gan_steps", phases.gan_steps != 1, "must be 0, or at least 2: a step for each network");
             checks.require(

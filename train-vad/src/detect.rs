@@ -57,10 +57,9 @@ pub fn run(args: &DetectArgs) -> Result<()> {
 fn write_scores(detector: &Detector, sample_rate: u32, entry: &Entry, path: &Path) -> Result<()> {
     let (mut audio, mut stream) = (entry.open(sample_rate, Channel::Average)?, detector.stream()?);
     let mut file = AtomicFile::create(path)?;
-    writeln!(file, "time_s,speech_prob").map_err(|error| write_error(path, error))?;
+    writeln!(file, "{}", Detection::HEADER).map_err(|error| write_error(path, error))?;
     let mut write = |detections: Vec<Detection>| {
-        let mut lines = detections.iter().map(|found| format!("{:.4},{}\n", found.time_s, found.speech_prob));
-        lines.try_for_each(|line| file.write_all(line.as_bytes())).map_err(|error| write_error(path, error))
+        detections.iter().try_for_each(|found| writeln!(file, "{found}")).map_err(|error| write_error(path, error))
     };
     while let Some(samples) = audio.next_block()? {
         signals::check()?;

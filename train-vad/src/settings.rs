@@ -6,7 +6,7 @@ use auricle_nets::vad::{CausalConfig, Initializer};
 use auricle_signal::mel::MelConfig;
 use auricle_signal::stft::{Padding, StftConfig, Window};
 use auricle_stage::settings::{Checks, Settings};
-use auricle_trainer::{OptimizerSettings, TrainSettings};
+use auricle_trainer::{OptimizerKind, OptimizerSettings, TrainSettings};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -40,6 +40,8 @@ pub struct Causal {
     pub hop_ms: f32,
     pub look_ahead_ms: f32,
     pub mel_bands: usize,
+    /// How far back the running mean of each band reaches; 0 gives the layers no contrast.
+    pub contrast_ms: f32,
     pub width: u32,
     pub lstm_layers: usize,
 }
@@ -77,12 +79,17 @@ impl VadSettings {
                 hop_ms: 16.0,
                 look_ahead_ms: 32.0,
                 mel_bands: 80,
-                width: 128,
+                contrast_ms: 1000.0,
+                width: 96,
                 lstm_layers: 2,
             },
             cnn: Cnn { channels: 2, dropout: 0.5, initializer: Initializer::Xavier },
             front_end: FrontEnd { sample_rate: None, window_samples, hop_samples, window, power },
-            optimizer: OptimizerSettings::cosine(3e-3),
+            optimizer: OptimizerSettings {
+                kind: Some(OptimizerKind::Muon),
+                weight_decay: 0.04,
+                ..OptimizerSettings::cosine(4e-3)
+            },
             scenes: SceneSettings::default(),
         };
         if network == NetworkKind::Cnn {
@@ -119,6 +126,7 @@ impl Settings for VadSettings {
             checks.range("hop_ms", causal.hop_ms, 1.0..=causal.window_ms);
             checks.range("look_ahead_ms", causal.look_ahead_ms, 0.0..=causal.window_ms);
             checks.range("mel_bands", causal.mel_bands, 1..=512);
+            checks.range("contrast_ms", causal.contrast_ms, 0.0..=60_000.0);
             checks.range("width", causal.width, 1..=8192);
             checks.range("lstm_layers", causal.lstm_layers, 1..=16);
         });
@@ -142,7 +150,10 @@ impl Causal {
         let fft_samples = window_samples.next_power_of_two();
         let stft =
             StftConfig { fft_samples, window_samples, hop_samples, window: Window::Hann, padding: Padding::None };
-        let mut layers = LayerConfig::residual_lstms(self.width, self.lstm_layers);
+        let contrast =
+            (self.contrast_ms > 0.0).then_some(LayerConfig::Contrast { frames: self.contrast_ms / self.hop_ms });
+        let mut layers: Vec<_> =
+            contrast.into_iter().chain(LayerConfig::residual_lstms(self.width, self.lstm_layers)).collect();
         layers.push(LayerConfig::Dense { width: 1 });
         CausalConfig {
             // The offset is at the level of 16-bit rounding, so that digital silence is not far from all else.

@@ -42,6 +42,10 @@ impl Family for Voice<'_> {
         Description::new(Detector::FAMILY, self.detector.config())
     }
 
+    fn export(&self) -> Result<Option<Vec<u8>>> {
+        self.detector.export()
+    }
+
     fn optimizers(&self) -> Vec<OptimizerSpec> {
         vec![OptimizerSpec { name: "detector", scope: Detector::SCOPE, settings: self.settings.optimizer.clone() }]
     }

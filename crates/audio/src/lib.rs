@@ -24,4 +24,4 @@ pub use mono::{Mono, MonoReader, Selection, read_mono};
 pub use note::Note;
 pub use reader::{Location, Reader};
 pub use resample::{RATES_HZ, Resampler, resample, resampled_len};
-pub use write::wav_bytes;
+pub use write::{to_16_bits, wav_bytes};

@@ -10,10 +10,16 @@ use serde::{Deserialize, Serialize};
 use tch::{Device, Tensor};
 
 use crate::layers::{LayerConfig, Stack};
+use crate::onnx::Graph;
 use crate::padded::{self, Waves};
 use crate::spectral::{Spectrum, Stft};
 use crate::warp::Warp;
 use crate::{Description, WEIGHTS_FILE, Weights};
+
+/// A mask's layers take ln(power + floor) × scale + shift: about zero mean and unit spread, for speech at ordinary levels.
+const LEVEL_FLOOR: f64 = 1e-9;
+const LEVEL_SCALE: f64 = 0.25;
+const LEVEL_SHIFT: f64 = 1.0;
 
 /// What the layers take and give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -115,8 +121,7 @@ impl Denoiser {
         let input = self.analyse(noisy);
         let spectrum = match &self.warp {
             Some(warp) => {
-                // About zero mean and unit spread, for speech at ordinary levels.
-                let level = (warp.pool(&input.power()) + 1e-9).log() * 0.25 + 1.0;
+                let level = (warp.pool(&input.power()) + LEVEL_FLOOR).log() * LEVEL_SCALE + LEVEL_SHIFT;
                 input.scaled(&warp.spread(&self.layers.forward(&level).sigmoid()))
             }
             None => {
@@ -126,6 +131,34 @@ impl Denoiser {
             }
         };
         Denoised { spectrum, stft: &self.stft, noisy, waves: OnceCell::new() }
+    }
+
+    /// The network as `model.onnx`: from one frame's `spectrum`, a row of real and a row of imaginary parts, to its `enhanced` one.
+    pub fn export(&self) -> Result<Vec<u8>> {
+        let mut graph = Graph::default();
+        let input = graph.input("spectrum", [2, self.config.stft.bins() as i64]);
+        let output = match &self.warp {
+            Some(warp) => {
+                let squares = graph.apply("Mul", &[&input, &input]);
+                let [re, im] = [0, 1].map(|row| graph.narrow(&squares, 0, row, 1));
+                let power = graph.apply("Add", &[&re, &im]);
+                let pooled = graph.product(&power, &warp.pool);
+                let floored = graph.scalar("Add", &pooled, LEVEL_FLOOR);
+                let logarithm = graph.apply("Log", &[&floored]);
+                let scaled = graph.scalar("Mul", &logarithm, LEVEL_SCALE);
+                let level = graph.scalar("Add", &scaled, LEVEL_SHIFT);
+                let logits = self.layers.export(&mut graph, &level);
+                let points = graph.apply("Sigmoid", &[&logits]);
+                let gains = graph.product(&points, &warp.spread);
+                graph.apply("Mul", &[&input, &gains])
+            }
+            None => {
+                let parts = graph.reshape(&input, 1);
+                let parts = self.layers.export(&mut graph, &parts);
+                graph.reshape(&parts, 2)
+            }
+        };
+        graph.finish("enhanced", &output, &Description::new(Self::FAMILY, &self.config)?)
     }
 
     /// Cleans one utterance at [`sample_rate`](Self::sample_rate). The result has its length and alignment.

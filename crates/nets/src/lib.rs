@@ -8,6 +8,7 @@ pub mod discriminator;
 pub mod envelope;
 pub mod layers;
 pub mod loss;
+mod onnx;
 pub mod padded;
 pub mod ppg;
 pub mod regression;
@@ -22,4 +23,5 @@ pub mod whisper;
 
 pub use denoiser::{Denoised, Denoiser, DenoiserConfig, Mapping};
 pub use description::{DESCRIPTION_FILE, Description, WEIGHTS_FILE, family};
+pub use onnx::ONNX_FILE;
 pub use weights::{Init, Role, Scope, Weights};

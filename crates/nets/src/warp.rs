@@ -5,9 +5,9 @@ use tch::{Device, Kind, Tensor};
 
 pub struct Warp {
     /// `[points, bins]`, with rows that add up to one.
-    pool: Tensor,
+    pub(crate) pool: Tensor,
     /// `[bins, points]`, likewise.
-    spread: Tensor,
+    pub(crate) spread: Tensor,
 }
 
 impl Warp {

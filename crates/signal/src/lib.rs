@@ -1,5 +1,6 @@
 //! Signal processing on plain slices: spectra, mixing, augmentation, and the random streams that drive them.
 
+mod detection;
 pub mod filter;
 pub mod griffin_lim;
 pub mod mel;
@@ -11,5 +12,8 @@ pub mod random;
 pub mod room;
 pub mod speed;
 pub mod stft;
+pub mod synthesis;
+pub mod windows;
 
+pub use detection::Detection;
 pub use rustfft::num_complex::Complex32;

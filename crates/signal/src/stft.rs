@@ -7,6 +7,7 @@ use realfft::{ComplexToReal, RealFftPlanner, RealToComplex};
 use serde::{Deserialize, Serialize};
 
 use crate::Complex32;
+use crate::synthesis::Synthesis;
 
 /// The analysis window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -131,27 +132,16 @@ impl Stft {
 
     /// The `length` samples whose spectrogram is nearest to `spectrum`, by weighted overlap-add.
     pub fn inverse(&self, spectrum: &[Complex32], length: usize) -> Vec<f32> {
-        let StftConfig { fft_samples, hop_samples, .. } = self.config;
-        let (frames, lead) = (spectrum.chunks_exact(self.config.bins()), self.config.lead_samples());
-        let span = (frames.len() * hop_samples + fft_samples).max(lead + length);
-        let (mut sum, mut weight) = (vec![0.0; span], vec![0.0; span]);
-        let (mut bins, mut frame) = (self.inverse.make_input_vec(), self.inverse.make_output_vec());
-        let mut scratch = self.inverse.make_scratch_vec();
-        for (index, given) in frames.enumerate() {
-            bins.copy_from_slice(given);
-            // A real signal has no imaginary part at 0 Hz or at the Nyquist rate.
-            bins[0].im = 0.0;
-            if fft_samples.is_multiple_of(2) {
-                bins[fft_samples / 2].im = 0.0;
-            }
-            self.inverse.process_with_scratch(&mut bins, &mut frame, &mut scratch).expect("the plan made the buffers");
-            let outputs = sum[index * hop_samples..].iter_mut().zip(&mut weight[index * hop_samples..]);
-            for ((sum, weight), (x, w)) in outputs.zip(frame.iter().zip(&self.window)) {
-                *sum += x * w / fft_samples as f32;
-                *weight += w * w;
-            }
-        }
-        sum.iter().zip(weight).skip(lead).take(length).map(|(sum, weight)| sum / weight.max(MIN_OVERLAP)).collect()
+        let (mut synthesis, mut samples) = (self.synthesis(), Vec::with_capacity(length));
+        spectrum.chunks_exact(self.config.bins()).for_each(|bins| synthesis.push(bins, &mut samples));
+        synthesis.finish(&mut samples);
+        samples.resize(length, 0.0);
+        samples
+    }
+
+    /// The same, frame by frame.
+    pub fn synthesis(&self) -> Synthesis {
+        Synthesis::new(&self.config, self.window.clone(), self.inverse.clone())
     }
 
     fn padded_sample(&self, samples: &[f32], at: isize) -> f32 {

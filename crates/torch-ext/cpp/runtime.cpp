@@ -47,6 +47,12 @@ bool auricle_set_bf16_autocast(bool cuda, bool enabled) {
   return before;
 }
 
+bool auricle_disable_onednn() {
+  const bool before = at::globalContext().userEnabledMkldnn();
+  at::globalContext().setUserEnabledMkldnn(false);
+  return before;
+}
+
 bool auricle_cuda_registered() {
   const auto op = c10::Dispatcher::singleton().findSchema({"aten::empty", "memory_format"});
   return op && op->hasKernelForDispatchKey(c10::DispatchKey::CUDA);

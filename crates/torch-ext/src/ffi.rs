@@ -56,6 +56,7 @@ unsafe extern "C" {
     ) -> Status;
     pub fn auricle_gradient_wanted(pass: *mut c_void, input: usize) -> bool;
     pub fn auricle_give_gradient(pass: *mut c_void, input: usize, gradient: TensorPointer);
+    pub safe fn auricle_disable_onednn() -> bool;
     pub safe fn auricle_cuda_registered() -> bool;
     pub safe fn auricle_allow_tf32() -> Status;
     pub safe fn auricle_set_cuda_device(index: c_int) -> Status;

@@ -2,10 +2,12 @@
 
 use tch::Device;
 
+const NO_KERNEL: &str = "could not create a primitive";
+
 /// How libtorch, oneDNN, MKL, the C++ library, CUDA, cuBLAS, cuDNN and cuFFT each report a failed allocation.
 const EXHAUSTED: [&str; 7] = [
     "can't allocate memory",
-    "could not create a primitive",
+    NO_KERNEL,
     "could not execute a primitive",
     "not enough memory",
     "bad_alloc",
@@ -27,6 +29,12 @@ pub fn release(device: Device) {
     }
     // SAFETY: glibc's allocator may be trimmed at any time, from any thread.
     unsafe { libc::malloc_trim(0) };
+}
+
+/// Where oneDNN found no memory for a kernel's code, it may never compile another, however small the batch. So after that
+/// error libtorch's plain operations take over. True if they have just done so, and the same batch may now fit.
+pub fn give_up_onednn(message: &str) -> bool {
+    message.contains(NO_KERNEL) && crate::ffi::auricle_disable_onednn()
 }
 
 /// Each step frees and takes the same large blocks; returning them to the system would fault every page in again.

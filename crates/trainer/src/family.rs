@@ -19,6 +19,11 @@ pub trait Family {
         Ok(Vec::new())
     }
 
+    /// `model.onnx` for the weights as they are, if the network can be deployed.
+    fn export(&self) -> Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+
     /// The optimisers. Several may train the same tensors, each with its own state.
     fn optimizers(&self) -> Vec<OptimizerSpec>;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use auricle_nets::{DESCRIPTION_FILE, WEIGHTS_FILE, tensor_file};
+use auricle_nets::{DESCRIPTION_FILE, ONNX_FILE, WEIGHTS_FILE, tensor_file};
 use auricle_stage::{Progress, StageDir, atomic};
 use serde_json::json;
 
@@ -123,7 +123,7 @@ impl Keeper {
         let Some(best) = &state.best else {
             anyhow::bail!("no validation of {path} gave a finite score, so it has no best model")
         };
-        self.write_model(learner)?;
+        let mut outputs = self.write_model(learner)?;
         let summary = json!({
             "steps": state.step,
             "best_step": best.step,
@@ -135,7 +135,7 @@ impl Keeper {
             "device": self.device_name,
             "initial_weights": warm_start,
         });
-        let mut outputs = [RECIPE_FILE, DESCRIPTION_FILE, WEIGHTS_FILE, logs::METRICS_FILE].map(String::from).to_vec();
+        outputs.extend([RECIPE_FILE, DESCRIPTION_FILE, logs::METRICS_FILE].map(String::from));
         outputs.extend(learner.family.files()?.into_iter().map(|(name, _)| name));
         self.dir.finish(&outputs, &summary)?;
         drop(self.progress);
@@ -148,11 +148,14 @@ impl Keeper {
         Ok(())
     }
 
-    fn write_model(&self, learner: &Learner) -> Result<()> {
-        atomic::write(
-            &self.dir.path().join(WEIGHTS_FILE),
-            tensor_file::encode(&learner.best, r#"{"format_version":1}"#)?,
-        )
+    /// Gives the names of the files.
+    fn write_model(&self, learner: &Learner) -> Result<Vec<String>> {
+        let mut files = vec![(WEIGHTS_FILE, tensor_file::encode(&learner.best, r#"{"format_version":1}"#)?)];
+        files.extend(learner.export()?.map(|bytes| (ONNX_FILE, bytes)));
+        files
+            .into_iter()
+            .map(|(name, bytes)| atomic::write(&self.dir.path().join(name), bytes).map(|()| name.into()))
+            .collect()
     }
 
     fn report_epoch(&mut self, learner: &mut Learner) -> Result<()> {

@@ -110,12 +110,21 @@ impl<'a> Learner<'a> {
 
     /// Validates the [`candidate`](Self::candidate), and leaves the weights as they were.
     pub fn validate(&self, with_metric: bool) -> Result<Validation> {
+        self.with_weights(&self.candidate(), || self.family.validate(with_metric))
+    }
+
+    /// Exports the best weights, likewise.
+    pub fn export(&self) -> Result<Option<Vec<u8>>> {
+        self.with_weights(&self.best, || self.family.export())
+    }
+
+    fn with_weights<T>(&self, values: &Tensors, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let (weights, _no_grad) = (self.family.weights(), tch::no_grad_guard());
         let training = tensor_file::snapshot(&weights.all());
-        weights.assign(&self.candidate())?;
-        let validation = auricle_stage::catch_panic(|| self.family.validate(with_metric));
+        weights.assign(values)?;
+        let result = auricle_stage::catch_panic(work);
         weights.assign(&training)?;
-        validation?
+        result?
     }
 
     fn objective(&self) -> Objective<'_> {
@@ -135,6 +144,12 @@ impl<'a> Learner<'a> {
             memory::release(self.family.weights().device());
             undo_forward()?;
             let (step, tried) = (self.state.step + 1, self.piece_size.min(batch.ids().len()));
+            if memory::give_up_onednn(&format!("{error:#}")) {
+                eprintln!(
+                    "step {step} left oneDNN no memory for its code; going on without it, more slowly until the next start"
+                );
+                continue;
+            }
             if tried == 1 {
                 bail!(
                     "step {step} ran out of memory on a single example. Give the job more memory, or use shorter examples or a smaller network. The cause: {error:#}"

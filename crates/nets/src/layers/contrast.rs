@@ -4,8 +4,12 @@
 use auricle_torch_ext::Autocast;
 use tch::{Kind, Tensor};
 
+use crate::onnx::{Graph, Value};
+
 /// The recursion is a matrix product over this many frames at a time.
 const BLOCK_FRAMES: i64 = 256;
+/// Brings the distance to about the spread of the input itself.
+const GAIN: f64 = 2.0;
 
 pub struct Contrast {
     /// `[BLOCK_FRAMES, 1 + BLOCK_FRAMES]`: what the sum before the block, then each frame in it, adds to each frame's sum.
@@ -29,9 +33,24 @@ impl Contrast {
             state.unwrap_or_else(|| [frames.size()[1], 1].map(|width| Tensor::zeros([1, width], options)));
         let (sums, weights) =
             (self.decayed_sums(&frames, sum), self.decayed_sums(&Tensor::ones([x.size()[0], 1], options), weight));
-        // Doubled, to about the spread of the input itself.
-        let contrast = (frames - &sums / &weights).view_as(x) * 2.0;
+        let contrast = (frames - &sums / &weights).view_as(x) * GAIN;
         (Tensor::cat(&[x, &contrast], -1), [sums, weights].map(|all| all.narrow(0, -1, 1)))
+    }
+
+    /// The same recursion, for one frame.
+    pub(super) fn export(&self, graph: &mut Graph, x: &Value) -> Value {
+        let one = graph.constant(&Tensor::from(1f32));
+        let [sum, weight] = [x, &one].map(|added| {
+            let before = graph.state(added.shape);
+            let decayed = graph.weighted("Mul", &before, &self.decays.get(0).get(0));
+            let after = graph.apply("Add", &[&decayed, added]);
+            graph.update(&before, &after);
+            after
+        });
+        let mean = graph.apply("Div", &[&sum, &weight]);
+        let distance = graph.apply("Sub", &[x, &mean]);
+        let contrast = graph.scalar("Mul", &distance, GAIN);
+        graph.join(&[x, &contrast])
     }
 
     fn decayed_sums(&self, frames: &Tensor, mut before: Tensor) -> Tensor {

@@ -3,6 +3,7 @@
 
 mod contrast;
 mod description;
+mod export;
 #[cfg(test)]
 mod tests;
 

@@ -1,11 +1,13 @@
 //! The default detector: causal layers on log-mel frames, with one output a frame.
 
+use anyhow::Result;
 use auricle_signal::mel::{LogMel, MelConfig};
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
-use crate::Scope;
 use crate::layers::{LayerConfig, Memory, Stack};
+use crate::onnx::Graph;
+use crate::{Description, Scope};
 
 /// The causal network's description. Output `t` is the log-odds of speech at sample `t × hop`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,5 +68,15 @@ impl Causal {
     pub fn forward(&self, features: &Tensor, memory: &mut Memory) -> Tensor {
         let config = &self.front_end.config;
         self.layers.resume(&((features - config.input_mean) / config.input_spread), memory).squeeze_dim(-1)
+    }
+
+    pub fn export(&self, description: &Description) -> Result<Vec<u8>> {
+        let (config, mut graph) = (&self.front_end.config, Graph::default());
+        let features = graph.input("features", [1, config.mel.bands as i64]);
+        let centred = graph.scalar("Sub", &features, config.input_mean);
+        let scaled = graph.scalar("Mul", &centred, config.input_spread.recip());
+        let log_odds = self.layers.export(&mut graph, &scaled);
+        let probability = graph.apply("Sigmoid", &[&log_odds]);
+        graph.finish("speech_prob", &probability, description)
     }
 }

@@ -14,9 +14,10 @@ use auricle_stage::catch_panic;
 use serde::{Deserialize, Serialize};
 use tch::{Device, Tensor};
 
+pub use auricle_signal::Detection;
 pub use causal::{CausalConfig, CausalFrontEnd};
 pub use cnn::{CnnConfig, Initializer};
-pub use stream::{Detection, DetectorStream};
+pub use stream::DetectorStream;
 
 use self::causal::Causal;
 use self::cnn::Cnn;
@@ -86,6 +87,12 @@ impl Detector {
             Network::Causal(causal) => causal.forward(inputs, &mut Default::default()),
             Network::Cnn(cnn) => cnn.forward(inputs, dropout),
         }
+    }
+
+    /// The causal network as `model.onnx`: from one frame's `features` to its `speech_prob`. The CNN has no such form.
+    pub fn export(&self) -> Result<Option<Vec<u8>>> {
+        let Network::Causal(causal) = &self.network else { return Ok(None) };
+        causal.export(&Description::new(Self::FAMILY, &self.config)?).map(Some)
     }
 
     /// Starts on a recording at [`sample_rate`](Self::sample_rate). Its memory doesn't grow with the recording.

@@ -2,40 +2,32 @@
 
 use anyhow::Result;
 use auricle_corpus::activity::{Patch, PatchFrontEnd};
+use auricle_signal::Detection;
+use auricle_signal::windows::Windows;
 use auricle_stage::catch_panic;
-use tch::Tensor;
+use tch::{Device, Tensor};
 
 use super::causal::Causal;
 use super::cnn::Cnn;
 use super::{Detector, Network, front_end_of, probabilities};
 use crate::layers::Memory;
 
-/// A detector's answer for one instant.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Detection {
-    /// The instant, from the recording's start.
-    pub time_s: f64,
-    /// The probability that it is speech.
-    pub speech_prob: f32,
-}
-
 enum Runner<'a> {
     Causal(&'a Causal, Memory),
     Cnn(&'a Cnn, &'a PatchFrontEnd),
 }
 
-/// A recording that is being detected. Each output sees `span_samples` of it.
+/// A recording that is being detected.
 pub struct DetectorStream<'a> {
     detector: &'a Detector,
     runner: Runner<'a>,
     sample_rate: u32,
-    span_samples: usize,
     hop_samples: usize,
     look_ahead_samples: usize,
     /// The most outputs that go through the network at once.
     batch_outputs: usize,
-    /// The samples from the start of the next output's span on.
-    pending: Vec<f32>,
+    /// What each output sees.
+    spans: Windows,
     outputs: u64,
 }
 
@@ -57,11 +49,10 @@ impl<'a> DetectorStream<'a> {
             detector,
             runner,
             sample_rate: detector.sample_rate()?,
-            span_samples,
             hop_samples,
             look_ahead_samples,
             batch_outputs,
-            pending: vec![0.0; span_samples.saturating_sub(look_ahead_samples)],
+            spans: Windows::new(span_samples, hop_samples, span_samples.saturating_sub(look_ahead_samples)),
             outputs: 0,
         })
     }
@@ -70,17 +61,14 @@ impl<'a> DetectorStream<'a> {
     pub fn push(&mut self, samples: &[f32]) -> Result<Vec<Detection>> {
         let (mut detections, _no_grad) = (Vec::new(), tch::no_grad_guard());
         for block in samples.chunks(self.batch_outputs * self.hop_samples) {
-            self.pending.extend_from_slice(block);
-            if self.pending.len() < self.span_samples {
-                continue;
-            }
-            let found = probabilities(catch_panic(|| self.log_odds())?)?;
-            self.pending.drain(..found.len() * self.hop_samples);
-            for speech_prob in found {
-                let time_s = (self.outputs * self.hop_samples as u64) as f64 / f64::from(self.sample_rate);
-                detections.push(Detection { time_s, speech_prob });
-                self.outputs += 1;
-            }
+            self.spans.push_run(block, |spans| {
+                for speech_prob in probabilities(catch_panic(|| self.runner.log_odds(spans, self.detector.device))?)? {
+                    let time_s = (self.outputs * self.hop_samples as u64) as f64 / f64::from(self.sample_rate);
+                    detections.push(Detection { time_s, speech_prob });
+                    self.outputs += 1;
+                }
+                anyhow::Ok(())
+            })?;
         }
         Ok(detections)
     }
@@ -89,17 +77,18 @@ impl<'a> DetectorStream<'a> {
     pub fn finish(mut self) -> Result<Vec<Detection>> {
         self.push(&vec![0.0; self.look_ahead_samples])
     }
+}
 
-    /// For every whole span of the pending samples.
-    fn log_odds(&mut self) -> Tensor {
-        let device = self.detector.device;
-        match &mut self.runner {
+impl Runner<'_> {
+    /// For every whole span of the samples.
+    fn log_odds(&mut self, samples: &[f32], device: Device) -> Tensor {
+        match self {
             Runner::Causal(causal, memory) => {
-                causal.forward(&causal.front_end.windows(&self.pending).unsqueeze(0).to_device(device), memory)
+                causal.forward(&causal.front_end.windows(samples).unsqueeze(0).to_device(device), memory)
             }
             Runner::Cnn(cnn, front_end) => {
                 let [length, bins, channels] = Patch::SHAPE.map(|size| size as i64);
-                let frames = Tensor::from_slice(&front_end.frames(&self.pending)).view([-1, bins, channels]);
+                let frames = Tensor::from_slice(&front_end.frames(samples)).view([-1, bins, channels]);
                 cnn.forward(&frames.to_device(device).unfold(0, length, 1).permute([0, 3, 1, 2]), 0.0)
             }
         }

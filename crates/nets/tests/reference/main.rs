@@ -2,6 +2,7 @@
 
 mod denoiser;
 mod detector;
+mod export;
 mod spectra;
 mod trunks;
 
