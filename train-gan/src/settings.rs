@@ -111,8 +111,9 @@ impl Default for GanSettings {
                 magnitude: 0.7,
                 waveform: 0.0,
                 snr: 0.001,
-                envelope: 0.03,
+                envelope: 0.2,
             },
+            mimic: MimicSettings { weight: 0.05, match_all: false },
             phases: Phases { regression_steps: 450, gan_steps: 50, adversarial_weight: 0.02, regression_weight: 1.0 },
             discriminator: DiscriminatorSettings { trunk: TrunkKind::Whisper, weights: None },
             optimizers: Optimizers {

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use lru::LruCache;
 
-pub(crate) struct Cache<K, V: ?Sized> {
+/// Keeps the values that were used last. Threads may share it.
+pub struct Cache<K, V: ?Sized> {
     budget: usize,
     held: Mutex<Held<K, V>>,
 }
@@ -16,16 +17,13 @@ struct Held<K, V: ?Sized> {
 }
 
 impl<K: Hash + Eq, V: ?Sized> Cache<K, V> {
-    pub(crate) fn new(budget: usize) -> Self {
+    /// An empty one, whose values may weigh `budget` in all.
+    pub fn new(budget: usize) -> Self {
         Self { budget, held: Mutex::new(Held { values: LruCache::unbounded(), weight: 0 }) }
     }
 
     /// The value of `key`, from `load` (which also gives its weight) unless it is held. The newest value always stays.
-    pub(crate) fn get_or_load<E>(
-        &self,
-        key: K,
-        load: impl FnOnce() -> Result<(Arc<V>, usize), E>,
-    ) -> Result<Arc<V>, E> {
+    pub fn get_or_load<E>(&self, key: K, load: impl FnOnce() -> Result<(Arc<V>, usize), E>) -> Result<Arc<V>, E> {
         if let Some((value, _)) = self.lock().values.get(&key) {
             return Ok(value.clone());
         }

@@ -19,6 +19,7 @@ pub mod tf_example;
 pub mod tfrecord;
 mod utterance;
 
+pub use cache::Cache;
 pub use dataset::Dataset;
 pub use features::{FeatureSpec, Features, FrontEnd};
 pub use part::Part;

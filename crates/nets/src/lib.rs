@@ -8,6 +8,7 @@ pub mod discriminator;
 pub mod envelope;
 pub mod layers;
 pub mod loss;
+pub mod mimic;
 mod onnx;
 pub mod padded;
 pub mod ppg;

@@ -13,7 +13,8 @@ use serde_json::Value;
 use crate::{text, usage};
 
 /// The sections that a recipe may have, one a stage.
-const SECTIONS: [&str; 6] = ["featurize", "gan", "vad", "recognizer", "synthesizer", "evaluate"];
+const SECTIONS: [&str; 9] =
+    ["featurize", "gan", "vad", "recognizer", "synthesizer", "critic", "actor", "mimic", "evaluate"];
 
 /// A stage's settings. The default value, serialised, is the list of valid keys: so skip no field, and use plain
 /// structs rather than enums with data. An `Option` is a key that may be left unset.

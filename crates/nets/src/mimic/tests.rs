@@ -1,0 +1,116 @@
+use std::path::Path;
+
+use auricle_corpus::{Span, SpanKind};
+use auricle_phones::{Alignment, Token};
+use auricle_signal::mel::{LogMel, MelConfig};
+use auricle_signal::stft::{Padding, StftConfig};
+use tch::{Device, IndexOp, Kind, Tensor};
+
+use super::*;
+use crate::padded::Waves;
+use crate::{Description, WEIGHTS_FILE, Weights, tensor_file};
+
+const NETWORK: PerceptronConfig = PerceptronConfig { context: 2, layers: 2, width: 12, leak: 0.3 };
+
+fn mel(padding: Padding) -> MelConfig {
+    let standard = MelConfig::standard(16_000);
+    MelConfig { bands: 8, offset: 1e-7, stft: StftConfig { padding, ..standard.stft }, ..standard }
+}
+
+fn wobble(count: i64, pace: f64) -> Tensor {
+    (Tensor::arange(count, (Kind::Double, Device::Cpu)).square() * pace).sin().to_kind(Kind::Float)
+}
+
+/// A critic whose running statistics have moved, and its directory.
+fn stored_critic(mel: Option<MelConfig>, labels: &[&str]) -> (Critic, tempfile::TempDir) {
+    let (mut weights, dir) = (Weights::trainable(Device::Cpu, 1), tempfile::tempdir().unwrap());
+    let features = FrameFeatures { width: 8, foreign: mel.is_none(), mel };
+    let labels = labels.iter().map(|&label| label.into()).collect();
+    let critic = Critic::new(CriticConfig { features, network: NETWORK, batch_norm: true, labels }, &mut weights);
+    let sample = wobble(30 * 5 * 8, 0.37).view([30, 5, 8]) * 3.0 - 6.0;
+    critic.fit_scale(&sample);
+    let _ = critic.forward(&sample, Pass::Training { dropout: 0.0 });
+    Description::new(Critic::FAMILY, critic.config()).unwrap().write(dir.path()).unwrap();
+    std::fs::write(dir.path().join(WEIGHTS_FILE), tensor_file::encode(&weights.all(), "").unwrap()).unwrap();
+    (critic, dir)
+}
+
+#[test]
+fn context_repeats_an_utterances_edges_and_never_reaches_its_neighbour_or_the_padding() {
+    let features = Tensor::from_slice(&[0f32, 1., 2., 3., 10., 11., f32::NAN, f32::NAN]).view([2, 4, 1]);
+    let windows = Vec::<Vec<f32>>::try_from(context::windows(&features, &Tensor::from_slice(&[4i64, 2]), 2)).unwrap();
+    assert_eq!(windows[3..6], [[1., 2., 3., 3., 3.], [10., 10., 10., 11., 11.], [10., 10., 11., 11., 11.]]);
+    for (frame, window) in windows[..4].iter().enumerate() {
+        assert!(context_rows(frame, 2, 4).map(|row| row as f32).eq(window.iter().copied()));
+    }
+}
+
+#[test]
+fn a_loaded_critic_gives_the_logits_of_the_one_that_was_saved() {
+    let (critic, dir) = stored_critic(None, &["a", "b", "c"]);
+    let windows = wobble(7 * 5 * 8, 0.11).view([7, 5, 8]);
+    let loaded = Critic::load(dir.path(), Device::Cpu).unwrap().forward(&windows, Pass::Frozen);
+    assert!(loaded.allclose(&critic.forward(&windows, Pass::Frozen), 1e-5, 1e-6, false) && !loaded.requires_grad());
+}
+
+#[test]
+fn the_loss_on_waveforms_is_that_on_their_features_whatever_the_padding() {
+    for (padding, rate) in [(Padding::None, 16_000), (Padding::Zeros, 16_000), (Padding::None, 8000)] {
+        let (_, dir) = stored_critic(Some(mel(padding)), &["a", "b", "c"]);
+        let loss = WaveMimic::load(dir.path(), true, rate, Device::Cpu).unwrap();
+        let before = loss.fingerprint();
+        let clean = wobble(3 * 4000, 1e-4).view([3, 4000]) * 0.1;
+        let enhanced = (&clean + wobble(3 * 4000, 0.7).view([3, 4000]) * 0.02).set_requires_grad(true);
+        let lengths = Tensor::from_slice(&[4000i64, 2345, 100]);
+        let losses = loss.losses(&Waves::new(&enhanced, &lengths), &Waves::new(&clean, &lengths));
+
+        let sides = [&enhanced, &clean].map(|side| Vec::<f32>::try_from(side.detach().i((1, ..2345))).unwrap());
+        let [one, other] = sides.each_ref().map(|side| Waves::single(side, Device::Cpu));
+        let alone = loss.losses(&one, &other).double_value(&[0]);
+        assert!(alone > 0.0 && (losses.double_value(&[1]) / alone - 1.0).abs() < 1e-4);
+        if rate == 16_000 {
+            let mimic = Mimic::load(dir.path(), None, true, Device::Cpu).unwrap();
+            let single = |side: Vec<f32>| {
+                mimic.critic().config().features.single(&LogMel::new(mel(padding)).compute(&side), Device::Cpu)
+            };
+            let [(one, frames), (other, _)] = sides.map(single);
+            let plain = mimic.frame_losses(&one, &other, &frames).mean(Kind::Float).double_value(&[]);
+            assert!((plain / alone - 1.0).abs() < 1e-3, "{plain} and {alone}");
+        }
+        assert_eq!(losses.double_value(&[2]) == 0.0, padding == Padding::None);
+
+        let gradient = Tensor::run_backward(&[losses.sum(Kind::Float)], &[&enhanced], false, false).remove(0).abs();
+        assert!(gradient.i((1, ..2345)).sum(Kind::Float).double_value(&[]) > 0.0);
+        assert_eq!(gradient.i((1, 2345..)).sum(Kind::Float).double_value(&[]), 0.0);
+        assert_eq!(loss.fingerprint(), before);
+    }
+}
+
+#[test]
+fn critics_that_cannot_do_the_job_are_refused() {
+    let ((_, foreign), (_, other)) = (stored_critic(None, &["a", "b"]), stored_critic(None, &["a", "c"]));
+    let refusal = WaveMimic::load(foreign.path(), false, 16_000, Device::Cpu).err().unwrap().to_string();
+    assert!(refusal.contains("takes no audio"));
+    let load = |teacher: &Path| Mimic::load(foreign.path(), Some(teacher), true, Device::Cpu);
+    assert!(load(other.path()).err().unwrap().to_string().contains("different labels") && load(foreign.path()).is_ok());
+}
+
+#[test]
+fn blanks_join_the_nearest_phone_unless_they_are_at_the_noise_floor() {
+    let (a, b) = (Token::Label(1), Token::Wildcard);
+    let path = vec![None, None, Some(0), None, None, None, Some(1), None];
+    let alignment = Alignment { tokens: vec![a, b], path, frame_s: 1.0, log_prob: 0.0 };
+    let frames = [(0.0, false), (1.0, true), (2.4, false), (3.9, true), (4.1, true), (5.0, false), (9.0, true)];
+    let tokens: Vec<_> = labels::spread(&alignment, frames.into_iter()).collect();
+    assert_eq!(tokens, [None, Some(a), Some(a), Some(a), Some(b), None, Some(b)]);
+}
+
+#[test]
+fn a_ctms_gaps_are_silence_and_its_unknown_words_are_not_counted() {
+    let span = |start_s, end_s, label: &str| Span { kind: SpanKind::Ctm, start_s, end_s, label: label.into() };
+    let spans = [span(0.1, 0.3, "a"), span(0.3, 0.4, "sp"), span(0.4, 0.5, "<unk>"), span(0.5, 0.6, "z")];
+    let names = labels::from_spans(&spans.each_ref(), (0..7).map(|frame| f64::from(frame) * 0.1));
+    assert_eq!(names, [Some("SIL"), Some("a"), Some("a"), Some("SIL"), None, Some("z"), Some("SIL")]);
+    let numbers = labels::Classes::new(&["SIL".into(), "a".into()]).numbered(&names);
+    assert_eq!(labels::count_right([0; 7], &numbers), [3, 6]);
+}
