@@ -22,7 +22,7 @@ impl Layer {
                 graph.apply_with(
                     "LayerNormalization",
                     &[x, &weight, &bias],
-                    vec![Attribute::float("epsilon", NORM_EPSILON)],
+                    vec![Attribute::of_float("epsilon", NORM_EPSILON)],
                 )
             }
             Self::Relu => graph.apply("Relu", &[x]),

@@ -18,11 +18,11 @@ const FLOAT: i32 = 1;
 const INT64: i32 = 7;
 
 impl Attribute {
-    pub fn float(name: &str, value: f32) -> Self {
+    pub fn of_float(name: &str, value: f32) -> Self {
         Self { name: name.into(), float: Some(value), integer: None, kind: 1 }
     }
 
-    fn integer(name: &str, value: i64) -> Self {
+    fn of_integer(name: &str, value: i64) -> Self {
         Self { name: name.into(), float: None, integer: Some(value), kind: 2 }
     }
 }
@@ -115,7 +115,7 @@ impl Graph {
     /// Side by side.
     pub fn join(&mut self, parts: &[&Value]) -> Value {
         let shape = [parts[0].shape[0], parts.iter().map(|part| part.shape[1]).sum()];
-        Value { shape, ..self.apply_with("Concat", parts, vec![Attribute::integer("axis", 1)]) }
+        Value { shape, ..self.apply_with("Concat", parts, vec![Attribute::of_integer("axis", 1)]) }
     }
 
     /// The file, with `output` as the first output and the description in its metadata.
