@@ -51,7 +51,7 @@ def models(root, run, dataset, tiny_recipe, tmp_path_factory):
     for name, line in {
         "mask": "train-gan --set network.points=40 --set network.window_ms=20 --set network.hop_ms=7",
         "spectrum": "train-gan --set network.mapping=spectrum --set network.window=hann",
-        "early": "train-vad --set causal.look_ahead_ms=10 --set causal.window_ms=25 --set causal.contrast_ms=0",
+        "early": "train-vad --set causal.look_ahead_ms=10 --set causal.window_ms=32 --set causal.contrast_ms=0",
     }.items():
         found[name] = tmp_path_factory.mktemp("models") / name
         run(*line.split(), "--data", dataset, "--out", found[name], "--recipe", tiny_recipe, "--device", "cpu")

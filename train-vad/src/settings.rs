@@ -75,8 +75,8 @@ impl VadSettings {
             valid_batch_size: 500,
             l2: 0.0,
             causal: Causal {
-                window_ms: 32.0,
-                hop_ms: 16.0,
+                window_ms: 48.0,
+                hop_ms: 32.0,
                 look_ahead_ms: 32.0,
                 mel_bands: 80,
                 contrast_ms: 1000.0,

@@ -17,6 +17,7 @@
 mod denoiser;
 mod detector;
 mod network;
+mod operators;
 mod segments;
 
 pub use denoiser::{Denoiser, DenoiserStream};

@@ -10,6 +10,8 @@ use serde::de::DeserializeOwned;
 use tract_onnx::prelude::*;
 use tract_onnx::tract_core::plan::SimpleState;
 
+use crate::operators;
+
 const FILE: &str = "model.onnx";
 const METADATA_KEY: &str = "auricle";
 const FORMAT_VERSION: u32 = 1;
@@ -80,7 +82,8 @@ impl Network {
     /// The network, which must be of `family`, and its feature settings.
     pub fn load<T: DeserializeOwned>(file: &ModelFile, family: &str) -> Result<(Self, T), Error> {
         let fault = |cause: String| Error { model: file.name.clone(), cause };
-        let onnx = tract_onnx::onnx();
+        let mut onnx = tract_onnx::onnx();
+        operators::register(&mut onnx);
         let proto = onnx
             .proto_model_for_read(&mut &*file.bytes)
             .map_err(|error| fault(format!("it is not a whole ONNX file ({error})")))?;
@@ -168,6 +171,6 @@ impl Run<'_> {
         let first = inputs.first_mut().ok_or_else(|| TractError::msg("the stream has failed before"))?;
         *first = Tensor::from_shape(&self.network.input_shapes[0], input)?.into_tvalue();
         self.values = self.runner.run(inputs)?;
-        self.values[0].try_as_plain_ram()?.as_slice()
+        operators::values(&self.values[0])
     }
 }

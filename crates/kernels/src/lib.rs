@@ -1,8 +1,8 @@
-//! Vector kernels for training small networks on one CPU core, forwards and backwards, on plain slices.
+//! Vector kernels for training and running small networks on one CPU core, on plain slices.
 //!
 //! At a few dozen channels, libtorch spends most of a step between its matrix products and not in them. These do a
 //! layer's work in one pass. Most are plain loops that the compiler vectorises. All are compiled for AVX-512 and for AVX2 and
-//! chosen at run time. Elsewhere they are right but slow, so callers ask [`available`] first.
+//! chosen at run time. Elsewhere they are right but slower, so a caller with a choice asks [`available`] first.
 
 mod dispatch;
 pub mod linear;

@@ -2,10 +2,28 @@
 
 use crate::product::{self, BLOCK_ROWS, Matrix, Onto, Packed};
 
-/// `y = x × weightᵀ + bias`.
-pub fn forward(y: &mut [f32], x: &[f32], weight: &[f32], bias: Option<&[f32]>, inputs: usize) {
-    let weight = Packed::new(Matrix::new(weight, inputs).transposed());
-    product::multiply(y, bias.map_or(Onto::Zero, Onto::Bias), Matrix::new(x, inputs), &weight);
+/// The layer, laid out for its forward pass.
+pub struct Prepared {
+    weight: Packed,
+    bias: Option<Vec<f32>>,
+    inputs: usize,
+}
+
+impl Prepared {
+    /// Copies the weights.
+    pub fn new(weight: &[f32], bias: Option<&[f32]>, inputs: usize) -> Self {
+        Self { weight: Packed::new(Matrix::new(weight, inputs).transposed()), bias: bias.map(<[f32]>::to_vec), inputs }
+    }
+
+    /// `y = x × weightᵀ + bias`.
+    pub fn apply(&self, y: &mut [f32], x: &[f32]) {
+        product::multiply(
+            y,
+            self.bias.as_deref().map_or(Onto::Zero, Onto::Bias),
+            Matrix::new(x, self.inputs),
+            &self.weight,
+        );
+    }
 }
 
 /// Writes the gradient of `x` from that of `y`.

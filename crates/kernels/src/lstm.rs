@@ -1,9 +1,38 @@
 //! One LSTM layer over `[steps, rows, channels]`, with PyTorch's gates: input, forget, candidate, output.
 
 use crate::dispatch::vectorised;
-use crate::linear;
+use crate::linear::{self, Prepared};
 use crate::math::{sigmoid, tanh};
 use crate::product::{self, BLOCK_ROWS, Matrix, Onto, Packed};
+
+/// A layer, laid out for its forward pass.
+pub struct Cell {
+    from_input: Prepared,
+    from_hidden: Packed,
+    width: usize,
+}
+
+impl Cell {
+    /// Copies the weights, which are as in [`Lstm`].
+    pub fn new(input_weight: &[f32], hidden_weight: &[f32], bias: &[f32]) -> Self {
+        let (from_input, width) =
+            (Prepared::new(input_weight, Some(bias), input_weight.len() / bias.len()), bias.len() / 4);
+        Self { from_input, from_hidden: Packed::new(Matrix::new(hidden_weight, width).transposed()), width }
+    }
+
+    /// One step. A state is the hidden values and the cells.
+    pub fn step(&self, after: [&mut [f32]; 2], x: &[f32], before: [&[f32]; 2]) {
+        let mut gates = vec![0.0; 4 * before[0].len()];
+        self.from_input.apply(&mut gates, x);
+        self.recur(&mut gates, after, before);
+    }
+
+    /// The rest of a step, once `gates` has the input's part.
+    fn recur(&self, gates: &mut [f32], [hidden, cells]: [&mut [f32]; 2], before: [&[f32]; 2]) {
+        product::multiply(gates, Onto::Output, Matrix::new(before[0], self.width), &self.from_hidden);
+        activate(gates, before[1], cells, hidden, self.width);
+    }
+}
 
 /// A layer and the size of its batch.
 pub struct Lstm<'a> {
@@ -44,18 +73,16 @@ impl Lstm<'_> {
     /// Fills `trace` from its starting state on.
     pub fn forward(&self, x: &[f32], trace: Trace<&mut [f32]>) {
         let [inputs, width, block_steps] = self.sizes();
-        let from_input = Packed::new(Matrix::new(self.input_weight, inputs).transposed());
-        let from_hidden = Packed::new(Matrix::new(self.hidden_weight, width).transposed());
+        let cell = Cell::new(self.input_weight, self.hidden_weight, self.bias);
         let (state, mut at) = (self.rows * width, 0);
         for (x, gates) in
             x.chunks(block_steps * self.rows * inputs).zip(trace.gates.chunks_mut(block_steps * 4 * state))
         {
-            product::multiply(gates, Onto::Bias(self.bias), Matrix::new(x, inputs), &from_input);
+            cell.from_input.apply(gates, x);
             for gates in gates.chunks_exact_mut(4 * state) {
                 let (hidden_before, hidden) = trace.hidden[at..at + 2 * state].split_at_mut(state);
                 let (cells_before, cells) = trace.cells[at..at + 2 * state].split_at_mut(state);
-                product::multiply(gates, Onto::Output, Matrix::new(hidden_before, width), &from_hidden);
-                step(gates, cells_before, cells, hidden, width);
+                cell.recur(gates, [hidden, cells], [hidden_before, cells_before]);
                 at += state;
             }
         }
@@ -102,7 +129,7 @@ fn quarters_mut(gates: &mut [f32], width: usize) -> [&mut [f32]; 4] {
 
 vectorised! {
     /// Activates `gates` in place, and makes the next state.
-    fn step(gates: &mut [f32], cells_before: &[f32], cells: &mut [f32], hidden: &mut [f32], width: usize) {
+    fn activate(gates: &mut [f32], cells_before: &[f32], cells: &mut [f32], hidden: &mut [f32], width: usize) {
         for row in gates.chunks_exact_mut(4 * width) {
             // tanh x = 2 sigmoid 2x − 1, so one long loop can activate all gates of all rows.
             row[2 * width..3 * width].iter_mut().for_each(|candidate| *candidate *= 2.0);

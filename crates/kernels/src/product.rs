@@ -79,7 +79,7 @@ vectorised! {
             let starts = std::array::from_fn(|row| (top + row).min(rows - 1) * down);
             let rows = Rows { values: left.values, starts, stride: across };
             for (panel, first) in right.lines.chunks_exact(depth).zip((0..columns).step_by(PANEL)) {
-                tile(&mut sums, &rows, panel);
+                tile(&mut sums[..if output.len() == columns { 1 } else { ROWS }], &rows, panel);
                 for (row, Line(sums)) in output.chunks_exact_mut(columns).zip(&sums) {
                     let row = &mut row[first..];
                     match row.first_chunk_mut::<PANEL>() {

@@ -18,8 +18,8 @@ pub struct Rows<'a> {
     pub stride: usize,
 }
 
-/// Writes the product of the rows and the panel.
-pub type Tile = fn(&mut [Line; ROWS], &Rows, &[Line]);
+/// Writes the product of the rows and the panel, for `ROWS` rows or for the first alone.
+pub type Tile = fn(&mut [Line], &Rows, &[Line]);
 
 /// The forms that this processor can run, the fastest last.
 pub fn forms() -> impl Iterator<Item = Tile> {
@@ -30,7 +30,7 @@ pub fn forms() -> impl Iterator<Item = Tile> {
     std::iter::once(plain as Tile).chain(vectors.into_iter().flatten())
 }
 
-fn plain(sums: &mut [Line; ROWS], rows: &Rows, panel: &[Line]) {
+fn plain(sums: &mut [Line], rows: &Rows, panel: &[Line]) {
     for (Line(sums), start) in sums.iter_mut().zip(rows.starts) {
         sums.fill(0.0);
         for (step, Line(line)) in panel.iter().enumerate() {
@@ -46,18 +46,18 @@ mod x86 {
 
     use super::{Line, PANEL, ROWS, Rows, Tile};
 
-    /// A form with `$height` rows by two vectors of `$lanes` in registers at a time.
+    /// A form with `HEIGHT` rows by two vectors of `$lanes` in registers at a time.
     macro_rules! form {
-        ($name:ident, $features:literal, $lanes:literal, $height:literal, $splat:ident, $load:ident, $fma:ident, $store:ident) => {
+        ($name:ident, $features:literal, $lanes:literal, $splat:ident, $load:ident, $fma:ident, $store:ident) => {
             #[target_feature(enable = $features)]
-            fn $name(sums: &mut [Line; ROWS], rows: &Rows, panel: &[Line]) {
+            fn $name<const HEIGHT: usize>(sums: &mut [Line], rows: &Rows, panel: &[Line]) {
                 let reach = (panel.len().max(1) - 1) * rows.stride;
                 assert!(rows.starts.iter().all(|start| start + reach < rows.values.len()));
                 for (sums, starts) in
-                    sums.as_chunks_mut::<$height>().0.iter_mut().zip(rows.starts.as_chunks::<$height>().0)
+                    sums.as_chunks_mut::<HEIGHT>().0.iter_mut().zip(rows.starts.as_chunks::<HEIGHT>().0)
                 {
                     for first in (0..PANEL).step_by(2 * $lanes) {
-                        let mut held = [[$splat(0.0); 2]; $height];
+                        let mut held = [[$splat(0.0); 2]; HEIGHT];
                         // SAFETY: the assertion covers every left value, and `first + 2 × lanes` is within an aligned `Line`.
                         unsafe {
                             for (step, Line(line)) in panel.iter().enumerate() {
@@ -77,14 +77,17 @@ mod x86 {
             }
         };
     }
-    form!(avx2, "avx2,fma", 8, 4, _mm256_set1_ps, _mm256_load_ps, _mm256_fmadd_ps, _mm256_store_ps);
-    form!(avx512, "avx512f", 16, 8, _mm512_set1_ps, _mm512_load_ps, _mm512_fmadd_ps, _mm512_store_ps);
+    form!(avx2, "avx2,fma", 8, _mm256_set1_ps, _mm256_load_ps, _mm256_fmadd_ps, _mm256_store_ps);
+    form!(avx512, "avx512f", 16, _mm512_set1_ps, _mm512_load_ps, _mm512_fmadd_ps, _mm512_store_ps);
 
     pub fn forms() -> [Option<Tile>; 2] {
         // SAFETY: it is only handed out where the processor has AVX2 and FMA.
-        let narrow: Tile = |sums, rows, panel| unsafe { avx2(sums, rows, panel) };
+        let narrow: Tile =
+            |sums, rows, panel| unsafe { (if sums.len() == ROWS { avx2::<4> } else { avx2::<1> })(sums, rows, panel) };
         // SAFETY: likewise, with AVX-512.
-        let wide: Tile = |sums, rows, panel| unsafe { avx512(sums, rows, panel) };
+        let wide: Tile = |sums, rows, panel| unsafe {
+            (if sums.len() == ROWS { avx512::<ROWS> } else { avx512::<1> })(sums, rows, panel)
+        };
         [crate::available().then_some(narrow), is_x86_feature_detected!("avx512f").then_some(wide)]
     }
 }
@@ -98,10 +101,10 @@ mod tests {
         let values: Vec<f32> = (0..100).map(|n| (n * 3 % 7) as f32).collect();
         let panel = [1, 2, 3].map(|salt| Line(std::array::from_fn(|column| (column * salt % 11) as f32)));
         let rows = Rows { values: &values, starts: std::array::from_fn(|row| 9 * row), stride: 4 };
-        for form in forms() {
-            let mut sums = [Line([5.0; PANEL]); ROWS];
+        for (form, height) in forms().flat_map(|form| [(form, 1), (form, ROWS)]) {
+            let mut sums = vec![Line([5.0; PANEL]); height];
             form(&mut sums, &rows, &panel);
-            for (row, column) in (0..ROWS * PANEL).map(|at| (at / PANEL, at % PANEL)) {
+            for (row, column) in (0..height * PANEL).map(|at| (at / PANEL, at % PANEL)) {
                 let sum: f32 = (0..3).map(|step| values[9 * row + 4 * step] * panel[step].0[column]).sum();
                 assert_eq!(sums[row].0[column], sum);
             }

@@ -142,14 +142,14 @@ impl Denoiser {
                 let squares = graph.apply("Mul", &[&input, &input]);
                 let [re, im] = [0, 1].map(|row| graph.narrow(&squares, 0, row, 1));
                 let power = graph.apply("Add", &[&re, &im]);
-                let pooled = graph.product(&power, &warp.pool);
+                let pooled = graph.linear(&power, &warp.pool, None);
                 let floored = graph.scalar("Add", &pooled, LEVEL_FLOOR);
                 let logarithm = graph.apply("Log", &[&floored]);
                 let scaled = graph.scalar("Mul", &logarithm, LEVEL_SCALE);
                 let level = graph.scalar("Add", &scaled, LEVEL_SHIFT);
                 let logits = self.layers.export(&mut graph, &level);
                 let points = graph.apply("Sigmoid", &[&logits]);
-                let gains = graph.product(&points, &warp.spread);
+                let gains = graph.linear(&points, &warp.spread, None);
                 graph.apply("Mul", &[&input, &gains])
             }
             None => {

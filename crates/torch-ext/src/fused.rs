@@ -56,7 +56,8 @@ pub fn linear(x: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Tensor {
     let (x, weight, bias) = (kept(x), kept(weight), bias.map(kept));
     assert_eq!(width(&x), width(&weight), "the input's width is not the weight's");
     let mut y = with_width(&x, weight.size()[0]);
-    kernels::linear::forward(values_mut(&mut y), values(&x), values(&weight), bias.as_ref().map(values), width(&x));
+    kernels::linear::Prepared::new(values(&weight), bias.as_ref().map(values), width(&x))
+        .apply(values_mut(&mut y), values(&x));
     node::attach(y, &inputs, move |d_y, pass| {
         if pass.wants(0) {
             let mut d_x = x.empty_like();

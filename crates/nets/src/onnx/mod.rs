@@ -34,24 +34,21 @@ pub struct Value {
     pub shape: [i64; 2],
 }
 
-impl Value {
-    fn port(&self) -> Port {
-        let shape = Some(Shape { axes: self.shape.map(|length| Axis { length }).into() });
-        Port { name: self.name.clone(), kind: Some(PortKind { tensor: Some(TensorKind { element: FLOAT, shape }) }) }
-    }
+fn port(name: &str, shape: &[i64]) -> Port {
+    let shape = Some(Shape { axes: shape.iter().map(|&length| Axis { length }).collect() });
+    Port { name: name.into(), kind: Some(PortKind { tensor: Some(TensorKind { element: FLOAT, shape }) }) }
 }
 
 impl Graph {
     /// The frame's input, which comes before any state.
     pub fn input(&mut self, name: &str, shape: [i64; 2]) -> Value {
-        let value = Value { name: name.into(), shape };
-        self.inputs.push(value.port());
-        value
+        self.inputs.push(port(name, &shape));
+        Value { name: name.into(), shape }
     }
 
     /// What the frame before left, and zeros at a stream's start. States are [updated](Self::update) in their order.
     pub fn state(&mut self, shape: [i64; 2]) -> Value {
-        self.input(&format!("state_{}", self.inputs.len() - 1), shape)
+        self.input(&self.next_state_name(), shape)
     }
 
     /// Leaves `next` for the next frame's `state`.
@@ -60,12 +57,12 @@ impl Graph {
         self.outputs.push(port);
     }
 
-    /// A matrix, or a vector as one row.
+    /// Weights. A vector or a number counts as one row.
     pub fn constant(&mut self, tensor: &Tensor) -> Value {
-        let matrix = tensor.detach().atleast_2d();
-        let floats = Vec::try_from(matrix.reshape([-1])).expect("weights are floats");
-        let (name, shape) = (format!("constant_{}", self.constants.len()), matrix.size());
-        let value = Value { name: name.clone(), shape: [shape[0], shape[1]] };
+        let floats = Vec::try_from(tensor.detach().reshape([-1])).expect("weights are floats");
+        let (name, shape) = (format!("constant_{}", self.constants.len()), tensor.size());
+        let width = shape.last().copied().unwrap_or(1);
+        let value = Value { name: name.clone(), shape: [floats.len() as i64 / width, width] };
         self.constants.push(Constant { shape, kind: FLOAT, floats, integers: Vec::new(), name });
         value
     }
@@ -92,9 +89,39 @@ impl Graph {
         self.apply(operator, &[x, &weights])
     }
 
-    /// `x × weightᵀ`.
-    pub fn product(&mut self, x: &Value, weight: &Tensor) -> Value {
-        Value { shape: [x.shape[0], weight.size()[0]], ..self.weighted("MatMul", x, &weight.tr()) }
+    /// `x × weightᵀ + bias`.
+    pub fn linear(&mut self, x: &Value, weight: &Tensor, bias: Option<&Tensor>) -> Value {
+        let weights = [weight].into_iter().chain(bias).map(|tensor| self.constant(tensor).name);
+        let inputs = [x.name.clone()].into_iter().chain(weights).collect();
+        self.node("Gemm", inputs, vec![Attribute::of_integer("transB", 1)], [x.shape[0], weight.size()[0]])
+    }
+
+    /// One step of an LSTM with PyTorch's parameters, and a state each for its hidden values and its cells.
+    pub fn lstm(&mut self, x: &Value, parameters: &[Tensor; 4]) -> Value {
+        let (rows, width) = (x.shape[0], parameters[1].size()[1]);
+        // ONNX has the gates as input, output, forget, candidate, and a first axis for the direction or the time.
+        let [input_weight, hidden_weight, biases @ ..] = parameters.each_ref().map(|tensor| {
+            let gates = tensor.split(width, 0);
+            Tensor::cat(&[0, 3, 1, 2].map(|gate| &gates[gate]), 0).unsqueeze(0)
+        });
+        let weights = [input_weight, hidden_weight, Tensor::cat(&biases, 1)].map(|tensor| self.constant(&tensor).name);
+        let shape = self.integers(&[1, rows, x.shape[1]]);
+        let step = self.node("Reshape", vec![x.name.clone(), shape], Vec::new(), x.shape).name;
+        let states = [(); 2].map(|()| {
+            let name = self.next_state_name();
+            self.inputs.push(port(&name, &[1, rows, width]));
+            self.outputs.push(port(&format!("next_{name}"), &[1, rows, width]));
+            name
+        });
+        let [hidden, cells] = states.each_ref().map(|name| format!("next_{name}"));
+        // The empty names leave out the sequences' lengths, and the output for every step.
+        self.nodes.push(Node {
+            inputs: [&[step][..], &weights, &[String::new()], &states].concat(),
+            outputs: vec![String::new(), hidden.clone(), cells],
+            operator: "LSTM".into(),
+            attributes: vec![Attribute::of_integer("hidden_size", width)],
+        });
+        self.reshape(&Value { name: hidden, shape: [rows, width] }, rows)
     }
 
     /// The same values in this many rows.
@@ -132,10 +159,14 @@ impl Graph {
         Ok(model.encode_to_vec())
     }
 
+    fn next_state_name(&self) -> String {
+        format!("state_{}", self.inputs.len() - 1)
+    }
+
     fn named(&mut self, name: &str, value: &Value) -> Port {
         let (inputs, outputs) = (vec![value.name.clone()], vec![name.into()]);
         self.nodes.push(Node { inputs, outputs, operator: "Identity".into(), attributes: Vec::new() });
-        Value { name: name.into(), shape: value.shape }.port()
+        port(name, &value.shape)
     }
 
     fn integers(&mut self, values: &[i64]) -> String {
