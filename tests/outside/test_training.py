@@ -184,7 +184,7 @@ def test_tensorboard_reads_every_scalar_image_and_clip(undisturbed):
             assert [(event.step, np.float32(event.value)) for event in loaded.Scalars(name)] == expected
     for name in ("clean", "noisy", "enhanced"):
         clips, pictures = loaded.Audio(f"audio/{name}"), loaded.Images(f"spectrogram/{name}")
-        assert [clip.step for clip in clips] == [picture.step for picture in pictures] == [0, STEPS]
+        assert [clip.step for clip in clips] == [picture.step for picture in pictures] == [STEPS]
         for clip, picture in zip(clips, pictures, strict=True):
             samples, rate = soundfile.read(io.BytesIO(clip.encoded_audio_string))
             assert (len(samples), rate) == (clip.length_frames, 16000) and samples.std() > 0

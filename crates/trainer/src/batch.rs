@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::mpsc::{Receiver, sync_channel};
-use std::thread::Scope;
+use std::thread::{Builder, Scope};
 
 use anyhow::{Context, Result};
 use auricle_stage::catch_panic;
@@ -19,6 +19,11 @@ pub trait Examples: Sync {
 
     /// The positions in one pass over the data.
     fn epoch_len(&self) -> u64;
+
+    /// Whether a batch costs so little beside its step that, on a CPU, no core need be set aside for making it.
+    fn are_cheap(&self) -> bool {
+        false
+    }
 }
 
 /// Named tensors whose first axis runs over examples.
@@ -80,7 +85,7 @@ impl Loader {
         positions: impl Fn(u64) -> Range<u64> + Copy + Send + 'scope,
         threads: usize,
         device: Device,
-    ) -> Self {
+    ) -> Result<Self> {
         let make = move |step| {
             let batch = examples.batch(positions(step))?;
             let Device::Cuda(index) = device else { return Ok(batch) };
@@ -91,14 +96,16 @@ impl Loader {
         let queues = (0..threads).map(|thread| {
             let (sender, queue) = sync_channel(AHEAD);
             let mut steps = steps.clone().skip(thread).step_by(threads);
-            scope.spawn(move || {
+            let work = move || {
                 steps.try_for_each(|step| {
                     sender.send(catch_panic(|| make(step)).map_err(anyhow::Error::from).flatten()).ok()
                 })
-            });
-            queue
+            };
+            // `top -H` and the benchmarks tell these threads by their name.
+            let started = Builder::new().name("batches".into()).spawn_scoped(scope, work);
+            started.map(|_| queue).context("cannot start a thread to make batches")
         });
-        Self { queues: queues.collect(), taken: 0 }
+        Ok(Self { queues: queues.collect::<Result<_>>()?, taken: 0 })
     }
 
     /// The next step's batch.

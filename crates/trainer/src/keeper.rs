@@ -33,7 +33,7 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    /// Takes up the run where `learner` stands; one that was not `resumed` gets its first validation and checkpoint.
+    /// Takes up the run where `learner` stands; one that was not `resumed` may get a validation and a checkpoint.
     pub fn start(
         dir: StageDir,
         stage: &str,
@@ -55,7 +55,7 @@ impl Keeper {
             last_save: Duration::ZERO,
             dir,
         };
-        if !resumed {
+        if !resumed && learner.settings.validates_at_start() {
             keeper.validate(learner, true)?;
             keeper.save(learner)?;
         }
@@ -83,6 +83,16 @@ impl Keeper {
         } else {
             Ok(())
         }
+    }
+
+    /// Times a validation if there has been none yet, so that a [`pause`](Self::pause) allows for it. It counts for nothing.
+    pub fn rehearse(&self, learner: &mut Learner) -> Result<()> {
+        if learner.state.validation_s == 0.0 {
+            let started = Instant::now();
+            learner.validate(true)?;
+            learner.state.validation_s = started.elapsed().as_secs_f64();
+        }
+        Ok(())
     }
 
     /// The time to allow for a validation and two saves: the regular one and the one on stopping.

@@ -18,6 +18,9 @@ pub fn run(
     mut keeper: Option<&mut Keeper>,
     deadline: Option<Instant>,
 ) -> Result<()> {
+    if let Some(keeper) = keeper.as_deref().filter(|_| deadline.is_some()) {
+        keeper.rehearse(learner)?;
+    }
     let mut last_step: Option<Duration> = None;
     loop {
         // Every attempt makes one step however short its limit, so that a job that requeues itself gets somewhere.

@@ -118,6 +118,9 @@ impl Session {
                 settings.batch_size
             )));
         }
+        if examples.are_cheap() && !self.device().is_cuda() {
+            auricle_torch_ext::init(self.threads);
+        }
         let warm_start = WarmStart::apply(&settings.init, family.weights())?;
         job.identity
             .inputs
@@ -156,7 +159,7 @@ impl Session {
             let positions = move |step| step * size + rank * size / ranks..step * size + (rank + 1) * size / ranks;
             let threads = self.loader_threads;
             let mut loader =
-                Loader::start(scope, examples, learner.state.step..settings.steps, positions, threads, self.device());
+                Loader::start(scope, examples, learner.state.step..settings.steps, positions, threads, self.device())?;
             let deadline = self.args.max_time.and_then(|limit| self.started.checked_add(limit));
             run::run(&mut learner, &mut loader, &world, keeper.as_mut(), deadline)
         })?;

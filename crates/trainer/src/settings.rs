@@ -76,6 +76,8 @@ pub struct Intervals {
     pub metric_steps: u64,
     /// Whether each epoch also ends with a report of its losses, a validation with the metric, and a checkpoint.
     pub each_epoch: bool,
+    /// Whether random initial weights are validated. Those from a file, and those of a run in epochs, always are.
+    pub valid_at_start: bool,
     /// How many of the newest checkpoints stay.
     pub keep_last: usize,
     /// One more stays for each this many hours of training; 0 keeps none.
@@ -101,6 +103,7 @@ impl Default for TrainSettings {
                 valid_steps: 250,
                 metric_steps: 1000,
                 each_epoch: false,
+                valid_at_start: false,
                 keep_last: 5,
                 keep_every_hours: 4.0,
             },
@@ -112,6 +115,11 @@ impl TrainSettings {
     /// The steps that cover an epoch of `epoch_len` examples.
     pub fn epoch_steps(&self, epoch_len: u64) -> u64 {
         epoch_len.div_ceil(self.batch_size).max(1)
+    }
+
+    /// Whether step 0 gets a validation and a checkpoint.
+    pub fn validates_at_start(&self) -> bool {
+        self.intervals.valid_at_start || self.intervals.each_epoch || self.init.from.is_some()
     }
 
     /// States the valid ranges.

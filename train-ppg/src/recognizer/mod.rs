@@ -85,7 +85,10 @@ impl Family for Ctc<'_> {
         let masked = self.recognizer.normalise(features, &lengths) * &batch["kept_bands"] * &batch["kept_frames"];
         let (logits, lengths) = self.recognizer.classify(&masked, &lengths, self.settings.dropout);
         let sum = ctc_loss(&logits, &lengths.frames, &batch["labels"], counts).sum(Kind::Float);
-        Ok(Losses { objective: ("loss", Loss { sum, count: counts.sum(Kind::Float) }), logged: Vec::new() })
+        let config = self.recognizer.config();
+        let durations = batch["frames"].to_kind(Kind::Float) * (config.frame_s() / f64::from(config.stride));
+        let logged = vec![("example_s", Loss::uniform(&durations))];
+        Ok(Losses { objective: ("loss", Loss { sum, count: counts.sum(Kind::Float) }), logged })
     }
 
     fn validate(&self, with_metric: bool) -> Result<Validation> {

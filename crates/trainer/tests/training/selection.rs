@@ -50,3 +50,17 @@ fn epochs_set_the_length_and_report_weighted_losses() {
         steps[3..].iter().zip([17.0, 13.0, 17.0]).map(|(line, count)| line["loss"].as_f64().unwrap() * count).sum();
     assert!((epochs[1]["loss"].as_f64().unwrap() - weighted / 47.0).abs() < 1e-5);
 }
+
+#[test]
+fn random_weights_are_not_validated_unasked_even_under_a_time_limit_but_loaded_ones_are() {
+    let ([free, limited, tuned], mut run) = ([(); 3].map(|()| tempdir().unwrap()), Run::new(4));
+    run.settings.intervals.valid_at_start = false;
+    run.train(free.path()).unwrap();
+    Run { flags: vec!["--max-time", "1h"], ..run.clone() }.train(limited.path()).unwrap();
+    run.settings.init.from = Some(free.path().into());
+    run.train(tuned.path()).unwrap();
+    assert_eq!(steps_with(&log(free.path(), "valid"), "loss"), [2, 4]);
+    assert_eq!(steps_with(&log(limited.path(), "valid"), "loss"), [2, 4]);
+    assert_eq!(model(limited.path()), model(free.path()));
+    assert_eq!(steps_with(&log(tuned.path(), "valid"), "loss"), [0, 2, 4]);
+}

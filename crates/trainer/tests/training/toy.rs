@@ -34,6 +34,7 @@ impl Run {
     pub fn new(steps: u64) -> Self {
         let mut settings = TrainSettings { steps, batch_size: 6, ..TrainSettings::default() };
         (settings.intervals.save_steps, settings.intervals.valid_steps) = (2, 2);
+        settings.intervals.valid_at_start = true;
         Self { settings, flags: Vec::new(), outputs: 1, poisoned: 0..0, fits: usize::MAX, scripted: Vec::new() }
     }
 
