@@ -21,8 +21,7 @@ pub struct Resample {
 
 impl Resample {
     pub fn new(from_hz: u32, to_hz: u32, device: Device) -> Self {
-        let common =
-            (1..=from_hz.min(to_hz)).rfind(|&n| from_hz.is_multiple_of(n) && to_hz.is_multiple_of(n)).unwrap_or(1);
+        let common = num_integer::gcd(from_hz, to_hz);
         let (up, down) = (i64::from(to_hz / common), i64::from(from_hz / common));
         let cutoff = 0.97 * (up as f64 / down as f64).min(1.0);
         let reach = (ZEROS / cutoff).ceil() as i64;
