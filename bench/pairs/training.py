@@ -11,7 +11,9 @@ from typing import Any
 
 import numpy as np
 import pyarrow.parquet
+from numpy.typing import NDArray
 
+from harness.audio import RATE_HZ, some_of, write_repeated
 from harness.programs import Command, Process, auricle, peer, run, running
 from harness.results import Row, by_turns, note
 from pairs import AUDIO_RATE, Setting
@@ -51,6 +53,16 @@ def dataset(setting: Setting) -> Path:
     return setting.data
 
 
+def levels(samples: NDArray[np.float32]) -> dict[str, Any]:
+    """A row's power, and its stretches within 25 dB of its loud frames, joined across pauses under 0.2 s."""
+    hop = RATE_HZ // 100
+    powers = np.add.reduceat(samples**2, np.arange(0, len(samples), hop))
+    loud = np.flatnonzero(powers >= np.quantile(powers, 0.9) / 10**2.5)
+    stretches = np.split(loud, np.flatnonzero(np.diff(loud) > 20) + 1)
+    speech = [[int(stretch[0]) * hop, int(stretch[-1]) * hop] for stretch in stretches]
+    return {"power": float(powers.sum() / len(samples)), "speech": speech}
+
+
 def decoded(setting: Setting) -> Path:
     """The dataset as `peers.corpus` reads it: a file of raw floats for each part and column, and a list of rows."""
     folder, data = setting.scratch / "decoded", dataset(setting)
@@ -70,7 +82,7 @@ def decoded(setting: Setting) -> Path:
                     with (folder / f"{part}.{column}").open("ab") as file:
                         row[column] = [file.tell() // 4, len(floats)]
                         floats.tofile(file)
-                rows.append(row | {"power": float(np.mean(table["samples"][at].values.to_numpy() ** 2))})
+                rows.append(row | levels(table["samples"][at].values.to_numpy()))
         (folder / f"{part}.json").write_text(json.dumps(sorted(rows, key=lambda row: row["id"])))
     return folder
 
@@ -130,6 +142,9 @@ def rows(name: str, trainer: Trainer, setting: Setting) -> Iterator[Row]:
     with setting.folder() as model:
         # This short run describes the network and the settings to the twin, which must then agree with it.
         run([*stage, "--steps", 2, "--out", model, *(f"--set={key}" for key in keys)])
+        if trainer.twin == "detector":
+            probe = write_repeated(model / "probe.wav", some_of(setting.corpus / "speech", 10), 10)
+            run(auricle("train-vad", "detect", probe, model, "--model", model, "--device", "cpu"))
         recipe = tomllib.loads((model / "recipe.toml").read_text())[trainer.section]
         twin = peer("train", trainer.twin, model, decoded(setting), "--device", setting.device)
         prepared = json.loads(run([*twin, "--prepare", 1.5 * setting.size]).stdout)

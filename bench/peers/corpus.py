@@ -31,9 +31,10 @@ class Part:
         os.preadv(self.files[column], [values.data], 4 * (offset + start))
         return values
 
-    def looped(self, row: int, start: int, count: int) -> Samples:
-        """`count` samples from `start` on, going round to the beginning as often as needed."""
-        first = self.read(row, start=start, count=count)
+    def anywhere(self, rng: np.random.Generator, count: int) -> Samples:
+        """`count` samples from a random place, going round to the row's beginning as often as needed."""
+        row = self.draw(rng)
+        first = self.read(row, start=int(rng.integers(self.lengths[row])), count=count)
         if len(first) == count:
             return first
         return np.concatenate([first, np.resize(self.read(row, count=count - len(first)), count - len(first))])

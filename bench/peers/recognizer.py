@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from peers.corpus import Json, Part, Samples, spread
-from peers.twin import Batch, Twin, mask
+from peers.twin import Batch, Twin, mask, mel_edges_hz
 
 PADDING_FRAMES = 48
 POOL_BATCHES = 24
@@ -89,9 +89,7 @@ class Recognizer(Twin):
         self.labels = {symbol: index + 1 for index, symbol in enumerate(self.config["alphabet"])}
         self.wildcard, self.train = len(self.labels) + 1, Part(corpus, "train")
         self.tokens = self.spell(self.train)
-        # The centres of Slaney's bands, in units of 1 kHz.
-        mels = np.linspace(0, 15 + 27 * math.log(self.mel["high_hz"] / 1000, 6.4), self.mel["bands"] + 2)[1:-1]
-        self.centres = np.where(mels < 15, mels / 15, 6.4 ** ((mels - 15) / 27))
+        self.centres = mel_edges_hz(self.mel)[1:-1].numpy()
 
     def spell(self, part: Part) -> dict[int, list[int]]:
         """The labels of each row that has a transcript, and frames enough for it. An unknown word is one wildcard."""

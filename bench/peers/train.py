@@ -5,6 +5,7 @@ import importlib
 import itertools
 import json
 import os
+import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,11 +16,14 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import numpy as np
 import torch
 from safetensors.torch import load_file
+from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
+from peers.corpus import Json
 from peers.twin import Batch, Twin
 
-TOLERANCE = 1e-3
+# On a GPU, both sides multiply in TF32.
+TOLERANCES = {"cpu": 1e-4, "cuda": 5e-3}
 
 
 class Batches(Dataset[Batch]):
@@ -32,14 +36,24 @@ class Batches(Dataset[Batch]):
         return self.twin.batch(step, np.random.default_rng(step))
 
 
+def optimizers_of(parameters: list[nn.Parameter], settings: Json) -> list[torch.optim.Optimizer]:
+    """Fused AdamW. Under Muon it keeps only the vectors and the narrow matrices."""
+    kind, betas, decay = settings.get("kind", "adam"), settings["betas"], settings["weight_decay"]
+    assert kind != "sgd", "only the default has a twin"
+    wide = {each for each in parameters if kind == "muon" and each.ndim == 2 and min(each.shape) >= 16}
+    rest = [each for each in parameters if each not in wide]
+    adam = torch.optim.AdamW(rest, 0.0, (betas[0], betas[1]), weight_decay=decay, fused=True)
+    return (
+        [adam, torch.optim.Muon(list(wide), 0.0, decay, betas[0], adjust_lr_fn="match_rms_adamw")] if wide else [adam]
+    )
+
+
 def steps(twin: Twin, workers: int, threads: int) -> Iterator[dict[str, float]]:
     """Trains for ever, and gives what each step logs."""
     torch.set_num_threads(threads)
     recipe, device, rates = twin.recipe, twin.device, twin.optimizer
     parameters = [parameter for parameter in twin.network.train().parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(
-        parameters, 0.0, tuple(rates["betas"]), weight_decay=rates["weight_decay"], fused=True
-    )
+    optimizers = optimizers_of(parameters, rates)
     average = [parameter.detach().clone() for parameter in parameters if recipe["average_decay"] > 0]
     pinned = device.type == "cuda"
     loader = iter(DataLoader(Batches(twin), None, sampler=itertools.count(), num_workers=workers, pin_memory=pinned))
@@ -49,11 +63,12 @@ def steps(twin: Twin, workers: int, threads: int) -> Iterator[dict[str, float]]:
         waited_s = time.perf_counter() - asked
         with torch.autocast(device.type, torch.bfloat16, enabled=recipe["precision"] == "bf16"):
             losses = twin.losses({name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()})
-        optimizer.zero_grad()
+        twin.network.zero_grad()
         torch.autograd.backward(losses["loss"])
         norm = torch.nn.utils.clip_grad_norm_(parameters, recipe["clip_norm"] or float("inf"), foreach=True)
-        optimizer.param_groups[0]["lr"] = rates["learning_rate"] * min(step / max(rates["warmup_steps"], 1), 1)
-        optimizer.step()
+        for optimizer in optimizers:
+            optimizer.param_groups[0]["lr"] = rates["learning_rate"] * min(step / max(rates["warmup_steps"], 1), 1)
+            optimizer.step()
         with torch.no_grad():
             if average:
                 torch._foreach_lerp_(average, list(parameters), 1 - recipe["average_decay"])
@@ -65,11 +80,12 @@ def steps(twin: Twin, workers: int, threads: int) -> Iterator[dict[str, float]]:
 def agreement(twin: Twin) -> str:
     """Fails unless the twin has exactly the run's tensors, and computes the same from them."""
     stored = load_file(twin.run / "model.safetensors")
-    own = {name.removeprefix(f"{twin.scope}."): stored[name] for name in stored if name.startswith(f"{twin.scope}.")}
-    twin.network.eval().load_state_dict(own, strict=True)
+    names = {name: f"{twin.scope}." + re.sub(r"lstm\.(\w+)_l0", r"\1", name) for name in twin.network.state_dict()}
+    assert {name for name in stored if name.startswith(twin.scope)} == set(names.values()), "the tensors differ"
+    twin.network.eval().load_state_dict({own: stored[theirs] for own, theirs in names.items()})
     with torch.no_grad():
         what, difference = twin.difference()
-    assert difference < TOLERANCE, f"the twin's {what} differs from the stage's by {difference:.1e}"
+    assert difference < TOLERANCES[twin.device.type], f"the twin's {what} differs from the stage's by {difference:.1e}"
     count = sum(parameter.numel() for parameter in twin.network.parameters())
     return f"both have {count:,} parameters, and the same {what} to {difference:.0e}"
 
@@ -82,20 +98,15 @@ def trials(twin: Twin, seconds: float) -> dict[tuple[int, int], float]:
     speeds, count = {}, 0
     for way in sorted(ways):
         training = steps(twin, *way)
-        # The first way also warms libtorch up, and sets the number of steps: all then time the same batches.
-        for _ in range(2):
-            next(training)
+        next(training)
+        # The first way sets the number of steps, so that all time the same batches. It then starts again, warmed up.
         if not count:
             started = time.perf_counter()
             while count < 3 or time.perf_counter() - started < seconds:
-                next(training)
-                count += 1
-            training = steps(twin, *way)
-            for _ in range(2):
-                next(training)
+                count += bool(next(training))
+            next(training := steps(twin, *way))
         started = time.perf_counter()
-        for _ in range(count):
-            next(training)
+        list(itertools.islice(training, count))
         speeds[way] = count / (time.perf_counter() - started)
     return speeds
 

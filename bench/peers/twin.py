@@ -1,6 +1,7 @@
 """What a family's twin gives the PyTorch loop."""
 
 import json
+import math
 import tomllib
 from abc import ABC, abstractmethod
 from pathlib import Path
@@ -48,3 +49,27 @@ class Twin(ABC):
 def mask(lengths: Tensor, width: int) -> Tensor:
     """`[batch, width]`: one before each length, and zero from there on."""
     return (torch.arange(width, device=lengths.device) < lengths[:, None]).float()
+
+
+def window(stft: Json) -> Tensor:
+    hann = torch.hann_window(stft["window_samples"])
+    return {"hann": hann, "sqrt_hann": hann.sqrt()}[stft["window"]]
+
+
+def mel_edges_hz(mel: Json) -> Tensor:
+    """Where Slaney's triangles start, peak and end."""
+    assert mel["scale"] == "slaney" and mel["low_hz"] == 0 and mel["power"]
+    mels = torch.linspace(0, 15 + 27 * math.log(mel["high_hz"] / 1000, 6.4), mel["bands"] + 2, dtype=torch.double)
+    return 1000 * torch.where(mels < 15, mels / 15, 6.4 ** ((mels - 15) / 27))
+
+
+def triangles(edges: Tensor, at: Tensor) -> Tensor:
+    """`[len(edges) - 2, len(at)]`: each peaks at one on an edge, and ends at the two beside it."""
+    left, top, right = edges[:-2, None], edges[1:-1, None], edges[2:, None]
+    return torch.minimum((at - left) / (top - left), (right - at) / (right - top)).clamp_min(0)
+
+
+def mel_bank(mel: Json) -> Tensor:
+    """`[2 × bins, bands]`, for the squares of each bin's real and imaginary part in turn."""
+    edges, hz = mel_edges_hz(mel), torch.fft.rfftfreq(mel["stft"]["fft_samples"], 1 / mel["sample_rate"])
+    return (triangles(edges, hz).T * 2 / (edges[2:] - edges[:-2])).float().repeat_interleave(2, 0)

@@ -1,0 +1,104 @@
+"""The twin of `train-vad`. Its labels come ready with the corpus, whereas the stage works them out as it trains."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn import functional
+
+from peers import sounds
+from peers.corpus import Samples
+from peers.layers import Stack
+from peers.mixer import Mixer, within_full_scale
+from peers.sounds import RATE_HZ, log_uniform
+from peers.twin import Batch, Twin, mel_bank, window
+
+FADE = np.linspace(0, 1, 64, False, dtype=np.float32)
+
+
+class Detector(Twin):
+    scope = "detector.layers"
+
+    def __init__(self, run: Path, corpus: Path, device: torch.device) -> None:
+        super().__init__(run, corpus, device)
+        assert "layers" in self.config and self.recipe["l2"] == 0, "only the default has a twin"
+        self.mel, self.scenes, self.optimizer = self.config["mel"], self.recipe["scenes"], self.recipe["optimizer"]
+        self.network = self.stack = Stack(self.config["layers"], self.mel["bands"])
+        self.mixer, self.window, self.bank = Mixer(corpus, self.scenes), window(self.mel["stft"]), mel_bank(self.mel)
+        self.hop = self.mel["stft"]["hop_samples"]
+
+    def arrange(self, rng: Generator, row: int) -> tuple[Samples, Samples]:
+        """Turns of the utterance with pauses between them, and a label for each hop."""
+        settings, speech, length = self.scenes, self.mixer.speech, self.mixer.length
+        track, labels = np.zeros(length, np.float32), np.zeros(length // self.hop + 1, np.float32)
+        if rng.random() < settings["noise_only_share"]:
+            return track, labels
+        segments, available = speech.rows[row]["speech"], int(speech.lengths[row])
+        cuts = [(before[1] + after[0]) // 2 for before, after in itertools.pairwise(segments)]
+        ratio, start, at = self.mixer.speed_ratio(rng), int(rng.integers(available)), 0
+        if rng.random() < 0.5:
+            at = int(rng.uniform(0, min(settings["pause_s"][1], settings["length_s"])) * RATE_HZ)
+            start = max((cut for cut in cuts if cut <= start), default=0)
+        while at < length:
+            end = next((cut for cut in cuts if cut > start and rng.random() < settings["pause_share"]), available)
+            count = min(end - start, int((length - at) * ratio) + 1)
+            turn = sounds.at_speed(speech.read(row, start=start, count=count), ratio)[: length - at]
+            turn *= sounds.gain(rng.uniform(-1, 1) * settings["turn_level_db"])
+            if len(turn) > 2 * len(FADE):
+                turn[: len(FADE)] *= FADE
+                turn[-len(FADE) :] *= FADE[::-1]
+            track[at : at + len(turn)] = turn
+            for segment in segments:
+                first, last = (int(at + min(max(edge - start, 0), count) / ratio) // self.hop for edge in segment)
+                labels[first:last] = 1
+            at, start = at + len(turn) + int(log_uniform(rng, *settings["pause_s"]) * RATE_HZ), end % available
+        return track, labels
+
+    def scene(self, rng: Generator) -> tuple[Samples, Samples]:
+        row, length = self.mixer.speech.draw(rng), self.mixer.length
+        (samples, labels), speech_power = self.arrange(rng, row), self.mixer.speech.rows[row]["power"]
+        # The offset keeps the filters out of the slow denormal range, as in the stage.
+        samples = sounds.equalised(rng, samples + np.float32(1e-20), self.scenes["equalizer_db"])
+        if room := self.mixer.room(rng):
+            (samples,) = sounds.convolved(samples, room[0])
+        change = [int(rng.integers(1, length))] if rng.random() < self.scenes["noise_change_share"] else []
+        for part in np.split(samples, change):
+            part += self.mixer.noise(rng, len(part), speech_power)
+        if rng.random() < self.scenes["telephone_share"]:
+            below = sounds.biquad(rng.uniform(100, 300) / RATE_HZ, [0, 0, 1], [1, 2**0.5, 1])
+            above = sounds.biquad(rng.uniform(3400, 4000) / RATE_HZ, [1, 0, 0], [1, 2**0.5, 1])
+            samples = sounds.filtered([below] * 2 + [above] * 6, samples)
+        return within_full_scale(samples * self.mixer.level_gain(rng, speech_power))[0], labels
+
+    def features(self, samples: Samples) -> Tensor:
+        padded = functional.pad(torch.from_numpy(samples), (len(self.window) - self.config["look_ahead_samples"], 0))
+        bins = torch.fft.rfft(
+            padded.unfold(0, len(self.window), self.hop) * self.window, self.mel["stft"]["fft_samples"]
+        )
+        return (torch.view_as_real(bins).flatten(1).square() @ self.bank + self.mel["offset"]).log()
+
+    def batch(self, step: int, rng: Generator) -> Batch:
+        samples, labels = zip(*(self.scene(rng) for _ in range(self.recipe["batch_size"])), strict=True)
+        inputs = torch.stack([*map(self.features, samples)])
+        return {"inputs": inputs, "labels": torch.from_numpy(np.stack(labels)[:, : inputs.shape[1]].copy())}
+
+    def log_odds(self, inputs: Tensor) -> Tensor:
+        return self.stack.batch_first((inputs - self.config["input_mean"]) / self.config["input_spread"]).squeeze(-1)
+
+    def losses(self, batch: Batch) -> dict[str, Tensor]:
+        log_odds, labels = self.log_odds(batch["inputs"]), batch["labels"]
+        accuracy = ((log_odds >= 0) == labels).float().mean()
+        return {"loss": functional.binary_cross_entropy_with_logits(log_odds, labels), "accuracy": accuracy}
+
+    def difference(self) -> tuple[str, float]:
+        """The validation scenes come from the stage's own random numbers, so one recording stands in for them."""
+        samples = np.fromfile(self.run / "probe.wav", np.int16, offset=44).astype(np.float32) / np.float32(32768)
+        ours = self.log_odds(self.features(samples)[None].to(self.device)).sigmoid()[0].cpu().numpy()
+        theirs = np.loadtxt(self.run / "probe.csv", delimiter=",", skiprows=1)[: len(ours), 1]
+        return "probabilities", float(np.abs(ours - theirs).max())
+
+
+TWIN = Detector
