@@ -19,10 +19,17 @@ use crate::work::{Fault, Lane, StagedFile, StagedRow, Work};
 
 /// Does the queued units, a unit to a thread.
 pub fn all(queue: &Queue, work: &Work, settings: &Settings) -> Result<()> {
+    keep_freed_memory();
     let progress = Progress::resumed("recordings", queue.done, queue.done + queue.left);
     queue.units.iter().par_bridge().try_for_each(|queued| {
         Encoder { unit: queued.unit, work, settings, open: BTreeMap::new() }.run(queue.items(queued)?, &progress)
     })
+}
+
+/// Every row frees a few megabytes, which glibc would hand back to the system and then fault in again: a third of all
+/// the time. Once it has seen a block of this size freed, it keeps up to twice as much. The block is never touched.
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(24 << 20)));
 }
 
 struct Encoder<'a> {

@@ -1,7 +1,7 @@
 //! An endless order of a table's rows that mixes well and still suits a bounded cache.
 //!
-//! Each epoch permutes all rows, cuts that order into windows that fit the cache, and shuffles the visits within each
-//! window. So a row is read from disk once an epoch, and a window is a uniform sample of the whole table.
+//! Each epoch permutes all rows, cuts that order into windows that fit the page cache, and shuffles the visits within
+//! each window. So a row is read from disk once an epoch, and a window is a uniform sample of the whole table.
 
 use std::convert::Infallible;
 use std::sync::Arc;

@@ -11,8 +11,9 @@ use crate::index::IndexRow;
 use crate::shard::{Address, ShardReader};
 use crate::{Features, FrontEnd, Utterance};
 
-/// The audio that a table keeps: 50 minutes at 16 kHz. It holds a [`Shuffle`](crate::Shuffle)'s window, even of pairs.
-const AUDIO_CACHE_BYTES: usize = 192 << 20;
+/// The audio that a table keeps: four minutes at 16 kHz, enough for a batch and its babble. The rest of a
+/// [`Shuffle`](crate::Shuffle)'s window is left to the system's page cache, which workers share and which can shrink.
+const AUDIO_CACHE_BYTES: usize = 16 << 20;
 
 /// The shard footers that a table keeps.
 const FOOTER_CACHE_BYTES: usize = 32 << 20;

@@ -1,5 +1,7 @@
 //! Mel filter banks and log-mel features.
 
+use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
+
 use serde::{Deserialize, Serialize};
 
 use crate::stft::{Padding, Stft, StftConfig, Window};
@@ -75,18 +77,18 @@ impl MelConfig {
         let triangle = |x: f64, [left, top, right]: [f64; 3]| {
             ((x - left) / (top - left)).min((right - x) / (right - top)).max(0.0)
         };
-        let weight = |band: usize, bin: usize| {
-            let hz = bin as f64 * f64::from(self.sample_rate) / self.stft.fft_samples as f64;
-            let edges = [band, band + 1, band + 2].map(edge_mel);
-            match self.scale {
-                MelScale::Htk => triangle(self.scale.mel(hz), edges),
-                MelScale::Slaney => {
-                    let edges = edges.map(MelScale::slaney_hz);
-                    triangle(hz, edges) * 2.0 / (edges[2] - edges[0])
-                }
-            }
+        let weights = |band: usize| {
+            let mels = [band, band + 1, band + 2].map(edge_mel);
+            let edges = mels.map(MelScale::slaney_hz);
+            (0..self.stft.bins()).map(move |bin| {
+                let hz = bin as f64 * f64::from(self.sample_rate) / self.stft.fft_samples as f64;
+                (match self.scale {
+                    MelScale::Htk => triangle(self.scale.mel(hz), mels),
+                    MelScale::Slaney => triangle(hz, edges) * 2.0 / (edges[2] - edges[0]),
+                }) as f32
+            })
         };
-        (0..self.bands).flat_map(|band| (0..self.stft.bins()).map(move |bin| weight(band, bin) as f32)).collect()
+        (0..self.bands).flat_map(weights).collect()
     }
 }
 
@@ -117,18 +119,69 @@ impl LogMel {
 
     /// The features, as `frames × bands`.
     pub fn compute(&self, samples: &[f32]) -> Vec<f32> {
-        let mut features = Vec::with_capacity(self.config.stft.frames(samples.len()) * self.config.bands);
-        let mut levels = vec![0.0; self.config.stft.bins()];
+        let (frames, bands) = (self.config.stft.frames(samples.len()), self.config.bands);
+        let mut features = Vec::with_capacity(frames * bands);
+        let (mut powers, mut logs) = (vec![[1.0; LANES]; self.config.stft.bins()], vec![[0.0; LANES]; bands]);
+        let mut frame = 0;
         self.stft.for_each_frame(samples, |bins| {
-            levels.iter_mut().zip(bins).for_each(|(level, bin)| *level = bin.norm_sqr());
-            if !self.config.power {
-                levels.iter_mut().for_each(|level| *level = level.sqrt());
+            let lane = frame % LANES;
+            powers.iter_mut().zip(bins).for_each(|(power, bin)| power[lane] = bin.norm_sqr());
+            frame += 1;
+            if lane + 1 == LANES || frame == frames {
+                self.log_bands(&mut powers, &mut logs);
+                (0..=lane).for_each(|lane| features.extend(logs.iter().map(|band| band[lane])));
             }
-            features.extend(self.triangles.iter().map(|(first, weights)| {
-                let band: f32 = weights.iter().zip(&levels[*first..]).map(|(weight, level)| weight * level).sum();
-                (band + self.config.offset).ln()
-            }));
         });
         features
+    }
+
+    fn log_bands(&self, powers: &mut [[f32; LANES]], logs: &mut [[f32; LANES]]) {
+        if !self.config.power {
+            powers.as_flattened_mut().iter_mut().for_each(|level| *level = level.sqrt());
+        }
+        for ((first, weights), log) in self.triangles.iter().zip(&mut *logs) {
+            let mut band = [0.0; LANES];
+            for (weight, levels) in weights.iter().zip(&powers[*first..]) {
+                band.iter_mut().zip(levels).for_each(|(sum, level)| *sum += weight * level);
+            }
+            *log = band;
+        }
+        logs.as_flattened_mut().iter_mut().for_each(|level| *level = ln(*level + self.config.offset));
+    }
+}
+
+/// Frames that go through the bank side by side, so that its sums and logarithms vectorise. None affects another.
+const LANES: usize = 8;
+
+/// The logarithm to a few ulp, with no branch or call. It keeps infinity and NaN, and takes zero for about 6e-39.
+fn ln(x: f32) -> f32 {
+    // x = mantissa × 2^exponent, with the mantissa between √½ and √2.
+    let exponent = x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()).cast_signed() >> 23;
+    let mantissa = f32::from_bits(x.to_bits().wrapping_sub(exponent.cast_unsigned() << 23));
+    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
+    let square = ratio * ratio;
+    let series = 2.0 + square * (2.0 / 3.0 + square * (2.0 / 5.0 + square * (2.0 / 7.0)));
+    if x < f32::INFINITY { exponent as f32 * LN_2 + series * ratio } else { x }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_logarithm_is_the_standard_one() {
+        for x in (-8600..8600).map(|n| (n as f32 * 0.01003).exp()) {
+            let exact = f64::from(x).ln();
+            assert!((f64::from(ln(x)) - exact).abs() < 2e-7 * exact.abs().max(1.0), "{x}");
+        }
+        assert!(ln(f32::NAN).is_nan() && ln(f32::INFINITY) == f32::INFINITY && ln(0.0) < -87.0);
+    }
+
+    #[test]
+    fn a_frame_does_not_depend_on_its_lane() {
+        let mut config = MelConfig::standard(16_000);
+        (config.stft.padding, config.power) = (Padding::None, false);
+        let (mel, samples) = (LogMel::new(config), crate::noise::white(&mut crate::random::stream(1, "test", 0), 3400));
+        assert_eq!(mel.compute(&samples)[3 * 80..], mel.compute(&samples[3 * 160..]));
     }
 }

@@ -1,6 +1,7 @@
 //! Shards as Parquet files.
 
 mod read;
+mod signal_page;
 mod write;
 
 pub(super) use read::open;
