@@ -61,7 +61,14 @@ def main() -> None:
         run(auricle("train-gan", *shared, *flags, *once, "--steps", steps, "--out", out / name))
         run(auricle("infer", "enhance", test / "noisy", out / "audio" / name, "--model", out / name))
 
-    sources = ["--clean", test / "clean", "--noisy", test / "noisy", "--enhanced", *(out / "audio" / n for n in methods)]
+    sources = [
+        "--clean",
+        test / "clean",
+        "--noisy",
+        test / "noisy",
+        "--enhanced",
+        *(out / "audio" / n for n in methods),
+    ]
     scoring = ["--text", test / "text", "--metrics", ",".join(METRICS), "--out", out / "report"]
     run(auricle("evaluate", "enhance", *sources, *scoring))
     summary = json.loads((out / "report/summary.json").read_text())

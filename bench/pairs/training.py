@@ -135,13 +135,13 @@ def turn(setting: Setting, command: Command, step_audio_s: Callable[[dict[str, A
 
 def rows(name: str, trainer: Trainer, setting: Setting) -> Iterator[Row]:
     note(f"training the {name}")
-    keys = [f"precision={setting.precision}", "valid_utterances=2"]
+    keys = [f"precision={setting.precision}", "valid_utterances=2", "select=loss"]
     stage = auricle(
         *trainer.command, "--data", dataset(setting), "--device", setting.device, "--threads", setting.cores
     )
     with setting.folder() as model:
         # This short run describes the network and the settings to the twin, which must then agree with it.
-        run([*stage, "--steps", 2, "--out", model, *(f"--set={key}" for key in keys)])
+        run([*stage, "--steps", 4, "--out", model, *(f"--set={key}" for key in keys)])
         if trainer.twin == "detector":
             probe = write_repeated(model / "probe.wav", some_of(setting.corpus / "speech", 10), 10)
             run(auricle("train-vad", "detect", probe, model, "--model", model, "--device", "cpu"))
@@ -174,6 +174,7 @@ TRAINERS = {
     "denoiser": Trainer(["train-gan"], "gan", "denoiser", 1.3),
     "detector": Trainer(["train-vad"], "vad", "detector", 1.3),
     "recogniser": Trainer(["train-ppg", "recognizer"], "recognizer", "recognizer", 1.05),
+    "actor": Trainer(["train-mimic", "actor"], "actor", "actor", 1.05),
 }
 PARTS: dict[str, Callable[[Setting], Iterator[Row]]] = {
     name: partial(rows, name, trainer) for name, trainer in TRAINERS.items()

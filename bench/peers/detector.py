@@ -14,7 +14,7 @@ from peers.corpus import Samples
 from peers.layers import Stack
 from peers.mixer import Mixer, within_full_scale
 from peers.sounds import RATE_HZ, log_uniform
-from peers.twin import Batch, Twin, mel_bank, window
+from peers.twin import Batch, LogMel, Twin
 
 FADE = np.linspace(0, 1, 64, False, dtype=np.float32)
 
@@ -25,10 +25,13 @@ class Detector(Twin):
     def __init__(self, run: Path, corpus: Path, device: torch.device) -> None:
         super().__init__(run, corpus, device)
         assert "layers" in self.config and self.recipe["l2"] == 0, "only the default has a twin"
-        self.mel, self.scenes, self.optimizer = self.config["mel"], self.recipe["scenes"], self.recipe["optimizer"]
-        self.network = self.stack = Stack(self.config["layers"], self.mel["bands"])
-        self.mixer, self.window, self.bank = Mixer(corpus, self.scenes), window(self.mel["stft"]), mel_bank(self.mel)
-        self.hop = self.mel["stft"]["hop_samples"]
+        self.mel, self.scenes, self.optimizer = (
+            LogMel(self.config["mel"]),
+            self.recipe["scenes"],
+            self.recipe["optimizer"],
+        )
+        self.network = self.stack = Stack(self.config["layers"], self.config["mel"]["bands"])
+        self.mixer, self.hop = Mixer(corpus, self.scenes), self.mel.hop
 
     def arrange(self, rng: Generator, row: int) -> tuple[Samples, Samples]:
         """Turns of the utterance with pauses between them, and a label for each hop."""
@@ -74,11 +77,8 @@ class Detector(Twin):
         return within_full_scale(samples * self.mixer.level_gain(rng, speech_power))[0], labels
 
     def features(self, samples: Samples) -> Tensor:
-        padded = functional.pad(torch.from_numpy(samples), (len(self.window) - self.config["look_ahead_samples"], 0))
-        bins = torch.fft.rfft(
-            padded.unfold(0, len(self.window), self.hop) * self.window, self.mel["stft"]["fft_samples"]
-        )
-        return (torch.view_as_real(bins).flatten(1).square() @ self.bank + self.mel["offset"]).log()
+        lead = len(self.mel.window) - self.config["look_ahead_samples"]
+        return self.mel(functional.pad(torch.from_numpy(samples), (lead, 0)))
 
     def batch(self, step: int, rng: Generator) -> Batch:
         samples, labels = zip(*(self.scene(rng) for _ in range(self.recipe["batch_size"])), strict=True)

@@ -69,7 +69,16 @@ def triangles(edges: Tensor, at: Tensor) -> Tensor:
     return torch.minimum((at - left) / (top - left), (right - at) / (right - top)).clamp_min(0)
 
 
-def mel_bank(mel: Json) -> Tensor:
-    """`[2 × bins, bands]`, for the squares of each bin's real and imaginary part in turn."""
-    edges, hz = mel_edges_hz(mel), torch.fft.rfftfreq(mel["stft"]["fft_samples"], 1 / mel["sample_rate"])
-    return (triangles(edges, hz).T * 2 / (edges[2:] - edges[:-2])).float().repeat_interleave(2, 0)
+class LogMel:
+    """Features of each whole window along the last axis."""
+
+    def __init__(self, mel: Json) -> None:
+        self.stft, self.offset, self.window = mel["stft"], mel["offset"], window(mel["stft"])
+        self.hop, edges = self.stft["hop_samples"], mel_edges_hz(mel)
+        hz = torch.fft.rfftfreq(self.stft["fft_samples"], 1 / mel["sample_rate"])
+        # A row for each bin's real part, and one for its imaginary part.
+        self.bank = (triangles(edges, hz).T * 2 / (edges[2:] - edges[:-2])).float().repeat_interleave(2, 0)
+
+    def __call__(self, samples: Tensor) -> Tensor:
+        bins = torch.fft.rfft(samples.unfold(-1, len(self.window), self.hop) * self.window, self.stft["fft_samples"])
+        return (torch.view_as_real(bins).flatten(-2).square_() @ self.bank).add_(self.offset).log_()
