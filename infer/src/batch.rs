@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use crate::input::{Input, is_pipe};
 use crate::output::{Unwritten, is_special};
-use crate::stamp;
+use crate::stamp::{self, changed};
 
 #[derive(clap::Args)]
 pub struct BatchArgs {
@@ -30,7 +30,7 @@ pub struct BatchArgs {
     /// Recordings to work on at once [default: the job's allowance, else all cores]
     #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=1024))]
     threads: Option<usize>,
-    /// Make all of a folder's results again, replacing those that are there
+    /// In a folder, replace files that another model, other options or another program made
     #[arg(long)]
     overwrite: bool,
     /// Run the commands that a list gives in place of files
@@ -101,14 +101,14 @@ impl<'a> Batch<'a> {
         extensions: &[&str],
         work: impl Fn(&Input, &dyn Fn(&str)) -> Result<()> + Sync,
     ) -> Result<()> {
-        let existing = self.existing_targets(extensions)?;
+        let oldest = self.oldest_target(extensions)?;
         if !self.into_folder {
             return work(&self.inputs[0], &|warning| eprintln!("warning: {warning}"));
         }
         let settings = serde_json::json!({ "model": fingerprint::of_bytes(&model.bytes), "options": options });
-        let since = stamp::since(&self.args.out, command, settings, existing.as_deref(), self.args.overwrite)?;
+        let since = stamp::since(&self.args.out, command, settings, oldest.as_deref(), self.args.overwrite)?;
         let is_done = |input: &Input| extensions.iter().all(|extension| self.is_current(input, extension, since));
-        let to_do: Vec<_> = self.inputs.iter().filter(|input| self.args.overwrite || !is_done(input)).collect();
+        let to_do: Vec<_> = self.inputs.iter().filter(|input| !is_done(input)).collect();
 
         let (progress, failed) = (Progress::new("recordings", to_do.len() as u64), AtomicUsize::new(0));
         let warn = |warning: &str| progress.say(&format!("warning: {warning}"));
@@ -142,14 +142,14 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    /// The first result that is there already. None may be an input, under any name.
-    fn existing_targets(&self, extensions: &[&str]) -> Result<Option<PathBuf>> {
+    /// The oldest file in the place of a result. None may be an input, under any name.
+    fn oldest_target(&self, extensions: &[&str]) -> Result<Option<PathBuf>> {
         let identity =
             |path: &Path| path.metadata().ok().filter(|found| found.is_file()).map(|found| (found.dev(), found.ino()));
         let source = if is_pipe(&self.args.source) { Path::new("/dev/stdin") } else { &self.args.source };
         let inputs: HashSet<_> =
             self.inputs.iter().filter_map(Input::path).chain([source]).filter_map(identity).collect();
-        let mut first = None;
+        let mut oldest = None;
         for target in
             self.inputs.iter().flat_map(|input| extensions.iter().map(|extension| self.target(input, extension)))
         {
@@ -161,16 +161,15 @@ impl<'a> Batch<'a> {
                     target.display()
                 )));
             }
-            first = first.or(target.exists().then_some(target));
+            oldest = oldest.into_iter().chain(changed(&target).map(|time| (time, target))).min();
         }
-        Ok(first)
+        Ok(oldest.map(|(_, target)| target))
     }
 
     /// Whether a result is no older than its settings, its audio and its list. A pipe or a command may give anything.
-    fn is_current(&self, input: &Input, extension: &str, settings_since: SystemTime) -> bool {
-        let changed = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
+    fn is_current(&self, input: &Input, extension: &str, settings_since: Option<SystemTime>) -> bool {
         let audio = input.path().filter(|path| !is_special(path)).and_then(changed);
         let list = changed(&self.args.source).filter(|_| self.args.source.is_file());
-        audio.is_some() && changed(&self.target(input, extension)) >= audio.max(list).max(Some(settings_since))
+        audio.is_some() && changed(&self.target(input, extension)) >= audio.max(list).max(settings_since)
     }
 }

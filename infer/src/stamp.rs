@@ -16,27 +16,32 @@ struct Stamp {
     settings: Value,
 }
 
-/// The time from which `folder`'s results have these settings. `existing` is one of the outputs, if any is there already.
+/// When a file last changed, if it exists.
+pub fn changed(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|found| found.modified()).ok()
+}
+
+/// The time from which `folder`'s results have these settings. Whatever is older was made otherwise, so unless
+/// `overwrite`, that must not hold for the `oldest` file in a result's place.
 pub fn since(
     folder: &Path,
     command: &str,
     settings: Value,
-    existing: Option<&Path>,
+    oldest: Option<&Path>,
     overwrite: bool,
-) -> Result<SystemTime> {
+) -> Result<Option<SystemTime>> {
     let (path, wanted) =
         (folder.join(format!(".infer-{command}.json")), Stamp { format_version: FORMAT_VERSION, settings });
-    let found: Option<Stamp> =
-        (path.exists() && !overwrite).then(|| versioned::read_json(&path, FORMAT_VERSION)).transpose()?;
-    if found.as_ref() != Some(&wanted) {
-        if let Some(existing) = existing.filter(|_| !overwrite) {
-            let maker = if found.is_some() { "with another model or other options" } else { "by something else" };
-            return Err(usage(format!(
-                "{} exists, and was made {maker}. Choose another OUT, or pass --overwrite.",
-                existing.display()
-            )));
-        }
+    let found: Option<Stamp> = path.exists().then(|| versioned::read_json(&path, FORMAT_VERSION)).transpose()?;
+    let same = found.as_ref() == Some(&wanted);
+    if let Some(oldest) = oldest.filter(|oldest| !overwrite && (!same || changed(oldest) < changed(&path))) {
+        return Err(usage(format!(
+            "{} exists, and was not made with this model and these options. Choose another OUT, or pass --overwrite.",
+            oldest.display()
+        )));
+    }
+    if !same {
         atomic::write_json(&path, &wanted)?;
     }
-    Ok(path.metadata()?.modified()?)
+    Ok(changed(&path))
 }

@@ -1,5 +1,7 @@
 //! Starting from stored weights, whole or in part, and freezing.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use auricle_nets::tensor_file::{self, Tensors};
 use auricle_nets::{Role, WEIGHTS_FILE, Weights};
@@ -31,12 +33,16 @@ impl WarmStart {
             let path = if from.is_dir() { from.join(WEIGHTS_FILE) } else { from.clone() };
             let stored = tensor_file::read(&path, |_| true)?;
             let chosen = start.choose(weights.all(), &stored, &settings.only)?;
-            if chosen.is_empty() || (settings.only.is_empty() && !start.not_loaded.is_empty()) {
+            // A network that the file lacks altogether, such as a discriminator, starts fresh. A part of one is a misfit.
+            let network = |name: &str| name.split('.').next().unwrap_or_default().to_owned();
+            let in_file: HashSet<_> = stored.keys().map(|name| network(name)).collect();
+            let misfit = start.not_loaded.iter().find(|name| in_file.contains(&network(name)));
+            if chosen.is_empty() || (settings.only.is_empty() && misfit.is_some()) {
                 return Err(usage(format!(
                     "{} does not fit this model; the first of {} tensors is {}. To load those that fit, set init.only = [\"*\"].",
                     path.display(),
                     start.not_loaded.len(),
-                    start.not_loaded.first().map_or("", String::as_str)
+                    misfit.or(start.not_loaded.first()).map_or("", String::as_str)
                 )));
             }
             tensor_file::assign(&chosen, &stored)?;
