@@ -113,8 +113,8 @@ impl Default for GanSettings {
                 snr: 0.001,
                 envelope: 0.2,
             },
-            mimic: MimicSettings { weight: 0.05, match_all: false },
-            phases: Phases { regression_steps: 450, gan_steps: 50, adversarial_weight: 0.02, regression_weight: 1.0 },
+            mimic: MimicSettings { weight: 0.15, match_all: false },
+            phases: Phases { regression_steps: 450, gan_steps: 50, adversarial_weight: 0.2, regression_weight: 1.0 },
             discriminator: DiscriminatorSettings { trunk: TrunkKind::Whisper, weights: None },
             optimizers: Optimizers {
                 regression: OptimizerSettings {
