@@ -42,7 +42,8 @@ class Process:
     def __init__(self, command: Command, output: Path) -> None:
         self.words, self.output, self.started = [*map(str, command)], output, time.perf_counter()
         with (output / "stdout").open("w") as stdout, (output / "stderr").open("w") as stderr:
-            environment = os.environ | {"PYTHONPATH": str(ROOT / "bench")}
+            # A peer that could not keep its compiled modules would start several times slower than it does for users.
+            environment = os.environ | {"PYTHONPATH": str(ROOT / "bench"), "PYTHONDONTWRITEBYTECODE": ""}
             self.child = subprocess.Popen(self.words, stdout=stdout, stderr=stderr, env=environment, process_group=0)
 
     def age_s(self) -> float:

@@ -45,18 +45,60 @@ impl Biquad {
     }
 }
 
-/// Runs `samples` through the filters in turn. One pass for all lets their recursions overlap in the processor.
+/// Stretches of a signal that are filtered side by side. A recursion alone cannot be vectorised.
+const LANES: usize = 8;
+
+/// Added to the input, it keeps the state out of the slow denormal range through digital silence.
+const OFFSET: f32 = 1e-20;
+
+/// Runs `samples` through the filters in turn.
+///
+/// Each stretch is filtered from rest. The filters are linear, so it then lacks only the ringing of what came before.
 pub fn apply<const N: usize>(filters: [Biquad; N], samples: &mut [f32]) {
-    let mut states = [[0.0f32; 2]; N];
-    for sample in samples {
-        // The offset keeps the state out of the slow denormal range through digital silence.
-        let mut x = *sample + 1e-20;
-        for (Biquad { feed_forward: b, feedback: a }, state) in filters.iter().zip(&mut states) {
-            let y = b[0] * x + state[0];
-            *state = [b[1] * x + state[1] - a[0] * y, b[2] * x - a[1] * y];
-            x = y;
+    let length = samples.len() / LANES;
+    let (stretches, rest) = samples.split_at_mut(length * LANES);
+    let mut ends = [[[0.0; LANES]; 2]; N];
+    for at in 0..length {
+        let inputs = std::array::from_fn(|lane| stretches[lane * length + at] + OFFSET);
+        for (lane, output) in step(&filters, &mut ends, inputs).into_iter().enumerate() {
+            stretches[lane * length + at] = output;
         }
-        *sample = x;
+    }
+    let mut state = [[[0.0]; 2]; N];
+    for (lane, stretch) in stretches.chunks_exact_mut(length.max(1)).enumerate() {
+        ring_out(&filters, &mut state, stretch);
+        state.as_flattened_mut().iter_mut().zip(ends.as_flattened()).for_each(|([value], end)| *value += end[lane]);
+    }
+    rest.iter_mut().for_each(|sample| [*sample] = step(&filters, &mut state, [*sample + OFFSET]));
+}
+
+/// One sample of each of `L` signals.
+#[inline(always)]
+fn step<const N: usize, const L: usize>(
+    filters: &[Biquad; N],
+    states: &mut [[[f32; L]; 2]; N],
+    mut x: [f32; L],
+) -> [f32; L] {
+    for (Biquad { feed_forward: b, feedback: a }, [near, far]) in filters.iter().zip(states) {
+        for lane in 0..L {
+            let y = b[0] * x[lane] + near[lane];
+            (near[lane], far[lane]) = (b[1] * x[lane] + far[lane] - a[0] * y, b[2] * x[lane] - a[1] * y);
+            x[lane] = y;
+        }
+    }
+    x
+}
+
+/// Adds what `state` gives with no input, until that is lost in rounding.
+fn ring_out<const N: usize>(filters: &[Biquad; N], state: &mut [[[f32; 1]; 2]; N], samples: &mut [f32]) {
+    let size = |state: &[[[f32; 1]; 2]; N]| state.as_flattened().iter().map(|[value]| value.abs()).sum::<f32>();
+    let negligible = 1e-8 * size(state) + 1e3 * OFFSET;
+    for block in samples.chunks_mut(32) {
+        if size(state) < negligible {
+            *state = [[[0.0]; 2]; N];
+            return;
+        }
+        block.iter_mut().for_each(|sample| *sample += step(filters, state, [OFFSET])[0]);
     }
 }
 
@@ -80,6 +122,21 @@ mod tests {
         let mut tone: Vec<f32> = (0..20_000).map(|n| (TAU * frequency * n as f32).sin()).collect();
         apply([filter], &mut tone);
         10.0 * (2.0 * power(&tone[10_000..])).log10()
+    }
+
+    #[test]
+    fn stretches_side_by_side_equal_one_recursion() {
+        let filters = [Biquad::high_pass(0.006), Biquad::bell(0.01, 8.0, 20.0), Biquad::low_pass(0.2)];
+        for length in [0, 5, 8, 403, 50_001] {
+            let mut samples = crate::noise::white(&mut random::stream(1, "test", 0), length);
+            let mut state = [[[0.0]; 2]; 3];
+            let expected: Vec<_> = samples.iter().map(|&sample| step(&filters, &mut state, [sample])[0]).collect();
+            apply(filters, &mut samples);
+            assert!(
+                samples.iter().zip(expected).all(|(sample, expected)| (sample - expected).abs() < 5e-4),
+                "{length}"
+            );
+        }
     }
 
     #[test]
