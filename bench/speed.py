@@ -40,8 +40,8 @@ def main() -> int:
         parser.error("--rounds, --size and --cores must be above 0, and --cores no more than this process has")
 
     with tempfile.TemporaryDirectory(dir=args.scratch) as scratch, on_cores(args.cores):
-        chosen = {name: value for name, value in vars(args).items() if name != "only"}
-        setting = Setting(**chosen | {"corpus": args.corpus.resolve(), "scratch": Path(scratch).resolve()})
+        args.scratch = Path(scratch)
+        setting = Setting(**{name: value for name, value in vars(args).items() if name != "only"})
         status = report(itertools.chain.from_iterable(PARTS[part](setting) for part in args.only))
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     machine = f"{model[1] if model else platform.machine()}; cores: {args.cores}"

@@ -1,6 +1,6 @@
 //! Pronunciation lexicons: Kaldi's `lexicon.txt` and `lexiconp.txt`, CMUdict, and tables from a spreadsheet.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -96,7 +96,8 @@ impl Lexicon {
 
     /// Every phone that some word has.
     pub fn inventory(&self) -> BTreeSet<&str> {
-        self.words.values().flat_map(|phones| phones.split(' ')).collect()
+        // Collected directly, all million of them would be sorted first.
+        self.words.values().flat_map(|phones| phones.split(' ')).collect::<HashSet<_>>().into_iter().collect()
     }
 
     /// A comment with the format's version, and then sorted words with a tab before their phones. Files that mean the same give the same text.

@@ -35,6 +35,12 @@ pub trait Family {
     /// The losses of that step, on its batch or on any part of it.
     fn losses(&self, step: u64, batch: &Batch) -> Result<Losses>;
 
+    /// On a CPU, the most examples of `batch` that should go through the network at once. Pieces give the same update
+    /// with less memory.
+    fn cpu_piece_size(&self, _batch: &Batch) -> usize {
+        usize::MAX
+    }
+
     /// Scores the weights as they are, with the family's own, slower metric if `with_metric`. Gradients are off.
     fn validate(&self, with_metric: bool) -> Result<Validation>;
 }

@@ -134,16 +134,19 @@ impl<'a> Learner<'a> {
 
     /// Halves the piece size until the batch goes through.
     fn sums_that_fit(&mut self, batch: &Batch, rank: usize, undo_forward: &dyn Fn() -> Result<()>) -> Result<Sums> {
+        let on_cpu = !self.family.weights().device().is_cuda();
+        let wanted = if on_cpu { self.family.cpu_piece_size(batch).max(1) } else { usize::MAX };
         loop {
+            let tried = self.piece_size.min(wanted).min(batch.ids().len());
             let mut dropout = random::stream(self.settings.seed, &format!("dropout of rank {rank}"), self.state.step);
             tch::manual_seed(dropout.random_range(0..i64::MAX));
-            let error = match self.objective().sums(batch, self.piece_size) {
+            let error = match self.objective().sums(batch, tried) {
                 Err(error) if memory::is_exhausted(&format!("{error:#}")) => error,
                 other => return other,
             };
             memory::release(self.family.weights().device());
             undo_forward()?;
-            let (step, tried) = (self.state.step + 1, self.piece_size.min(batch.ids().len()));
+            let step = self.state.step + 1;
             if memory::give_up_onednn(&format!("{error:#}")) {
                 eprintln!(
                     "step {step} left oneDNN no memory for its code; going on without it, more slowly until the next start"

@@ -21,6 +21,9 @@ use self::settings::RecognizerSettings;
 use self::transcripts::Transcripts;
 use self::validation::ValidationSet;
 
+/// Enough to keep a core's matrix products efficient. More only pushes the activations out of its cache.
+const PIECE_FRAMES_PER_THREAD: usize = 2000;
+
 pub fn train(args: &TrainArgs) -> Result<()> {
     if args.check_device {
         return device::check(args.device);
@@ -89,6 +92,10 @@ impl Family for Ctc<'_> {
         let durations = batch["frames"].to_kind(Kind::Float) * (config.frame_s() / f64::from(config.stride));
         let logged = vec![("example_s", Loss::uniform(&durations))];
         Ok(Losses { objective: ("loss", Loss { sum, count: counts.sum(Kind::Float) }), logged })
+    }
+
+    fn cpu_piece_size(&self, batch: &Batch) -> usize {
+        PIECE_FRAMES_PER_THREAD * tch::get_num_threads() as usize / batch["features"].size()[1] as usize
     }
 
     fn validate(&self, with_metric: bool) -> Result<Validation> {
