@@ -25,7 +25,7 @@ def steps_in(seconds: float, command: list[object], probe: Path, is_gan: bool) -
     run(auricle("train-gan", *command, *sets, "--steps", PROBE_STEPS, "--out", probe))
     lines = map(json.loads, (probe / "metrics.jsonl").read_text().splitlines())
     times = [line["step_s"] for line in lines if "step_s" in line]
-    return round(seconds / statistics.fmean(times[PROBE_STEPS // 2 :]))
+    return 50 * max(round(seconds / statistics.fmean(times[PROBE_STEPS // 2 :]) / 50), 1)
 
 
 def cell(summary: dict[str, Any], system: str, metric: str) -> str:

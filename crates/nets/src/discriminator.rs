@@ -27,7 +27,7 @@ pub enum TrunkKind {
 }
 
 enum Trunk {
-    Whisper(WhisperFront),
+    Whisper(Box<WhisperFront>),
     Vggish(Box<Vggish>),
 }
 
@@ -49,7 +49,7 @@ impl Discriminator {
     pub fn new(kind: TrunkKind, trunk_file: &Path, sample_rate: u32, weights: &mut Weights) -> Result<Self> {
         let device = weights.device();
         let ((trunk, width), trunk_weights) = Weights::frozen(trunk_file, device, |frozen| match kind {
-            TrunkKind::Whisper => (Trunk::Whisper(WhisperFront::new(frozen)), WhisperFront::WIDTH),
+            TrunkKind::Whisper => (Trunk::Whisper(Box::new(WhisperFront::new(frozen))), WhisperFront::WIDTH),
             TrunkKind::Vggish => (Trunk::Vggish(Box::new(Vggish::new(frozen))), Vggish::WIDTH),
         })?;
         let mut scope = weights.scope(Self::SCOPE);

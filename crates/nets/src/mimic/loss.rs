@@ -75,7 +75,7 @@ impl Mimic {
         let mut losses = frame_mse(&logits, &targets) * LOGITS_WEIGHT;
         if self.match_all {
             for (layer, target) in hidden.iter().zip(&hidden_targets) {
-                losses = losses + frame_mse(layer, target) * HIDDEN_WEIGHT;
+                losses += frame_mse(layer, target) * HIDDEN_WEIGHT;
             }
         }
         losses.view([enhanced.size()[0], -1])
