@@ -22,6 +22,15 @@ read_stages() {
 # contains WORD LIST...
 contains() { [[ " ${*:2} " == *" $1 "* ]]; }
 
+# links STAGE: each FLAG=STAGE that it takes with these inputs.
+links() {
+  local link input
+  for link in ${after[$1]//,/ }; do
+    input=${link#*|}
+    [[ $link == *\|* && -n ${!input:-} ]] || echo "${link%|*}"
+  done
+}
+
 # predecessors STAGE: the stages that must end before it starts.
 predecessors() {
   local link
@@ -30,7 +39,7 @@ predecessors() {
     report) echo data "${trainers[@]}" ;;
     *)
       echo data
-      for link in ${after[$1]//,/ }; do echo "${link#*=}"; done
+      for link in $(links "$1"); do echo "${link#*=}"; done
       ;;
   esac
 }
@@ -76,7 +85,7 @@ obstacle() {
   local choices name stage
   for choices in ${needs[$1]//,/ }; do
     for name in ${choices//|/ }; do [[ -z ${!name:-} ]] || continue 2; done
-    [[ $choices != TEXT ]] || ! speech_has_text || continue
+    [[ \|$choices\| != *\|TEXT\|* ]] || ! speech_has_text || continue
     echo "it needs ${choices//|/ or }"
     return
   done
@@ -138,7 +147,7 @@ stage_command() {
     *)
       read -ra command <<<"${program[$1]}"
       command+=(--data "$OUT/data")
-      for link in ${after[$1]//,/ }; do command+=("--${link%=*}" "$OUT/${link#*=}"); done
+      for link in $(links "$1"); do command+=("--${link%=*}" "$OUT/${link#*=}"); done
       [[ -z ${DEVICE:-} ]] || command+=(--device "$DEVICE")
       split_words command "${TRAIN_FLAGS:-}"
       ;;

@@ -87,6 +87,16 @@ def test_a_family_without_its_labels_is_skipped_and_reported(calls):
     assert values(ran["report"], "--skipped") == ["ppg: it needs TEXT", "mimic: it needs the aligner stage"]
 
 
+def test_the_critic_needs_the_recogniser_only_without_a_ctm(calls, root, checkout):
+    shutil.copy(root / "scripts/stages.txt", checkout / "scripts")
+    for name in ("train-ppg", "train-mimic"):
+        stand_in(checkout / "target/release" / name, RECORDER)
+    aligned, labelled = calls("all", STAGES="mimic"), calls("all", STAGES="mimic", CTM="Makefile", TEXT="")
+    assert list(aligned) == ["data", "recognizer", "critic", "actor", "mimic", "report"]
+    assert values(aligned["critic"], "--aligner") == ["artifacts/recognizer"]
+    assert list(labelled) == ["data", "critic", "actor", "mimic", "report"] and "--aligner" not in labelled["critic"]
+
+
 @pytest.mark.parametrize(
     ("files", "source", "transcribed"),
     [

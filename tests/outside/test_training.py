@@ -24,6 +24,9 @@ TRAINERS = {
     "vad-cnn": "train-vad --set network=cnn --set batch_size=2",
     "recognizer": "train-ppg recognizer",
     "synthesizer": "train-ppg synthesizer --recognizer {recognizer}",
+    "critic": "train-mimic critic --aligner {recognizer} --set dropout=0.1",
+    "actor": "train-mimic actor --set optimizer.kind=sgd",
+    "mimic": "train-mimic mimic --critic {critic} --actor {actor} --set match_all=true --set mse_decay=0.5",
 }
 # KILLS=20 gives the long form.
 KILLS = int(os.environ.get("KILLS", "4"))

@@ -1,6 +1,7 @@
 //! Dense layers with leaky ReLUs, on windows of frames.
 
 use auricle_stage::settings::Checks;
+use auricle_torch_ext::fused::linear;
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
@@ -76,8 +77,10 @@ impl Layer {
     }
 
     fn forward(&self, x: &Tensor, pass: Pass) -> Tensor {
-        let Some(Norm { weight, mean, variance }) = &self.norm else { return x.linear(&self.weight, Some(&self.bias)) };
-        let (x, training) = (x.linear(&self.weight, None::<Tensor>), pass != Pass::Frozen);
+        let Some(Norm { weight, mean, variance }) = &self.norm else {
+            return linear(x, &self.weight, Some(&self.bias));
+        };
+        let (x, training) = (linear(x, &self.weight, None), pass != Pass::Frozen);
         x.batch_norm(Some(weight), Some(&self.bias), Some(mean), Some(variance), training, MOMENTUM, EPSILON, true)
     }
 }

@@ -1,0 +1,150 @@
+//! `train-mimic actor` and `train-mimic mimic`: one mapper, under two losses.
+
+mod examples;
+mod family;
+mod settings;
+mod validation;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use auricle_nets::mimic::{Actor, ActorConfig, Mimic};
+use auricle_nets::{WEIGHTS_FILE, Weights, tensor_file};
+use auricle_stage::usage;
+use auricle_trainer::{Examples, Job, Session, device};
+
+use self::examples::Stretches;
+use self::family::{Judge, Mapping};
+use self::settings::{ActorSettings, MimicSettings};
+use self::validation::ValidationSet;
+use crate::args::{DataArgs, KALDI};
+use crate::labels::Labels;
+use crate::source::{Source, Store};
+
+#[derive(clap::Args)]
+pub struct ActorArgs {
+    /// A trained critic, which stays as it is. It sets the features and scores validations; `mimic` trains through it
+    #[arg(long, value_name = "DIR")]
+    critic: Option<PathBuf>,
+    /// Go on from this trained actor, with its network
+    #[arg(long, value_name = "DIR")]
+    actor: Option<PathBuf>,
+    #[command(flatten)]
+    data: DataArgs,
+    /// The noisy features, under the same keys as the clean ones
+    #[arg(long, value_name = "DIR|FILE", help_heading = KALDI)]
+    noisy: Option<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub struct MimicArgs {
+    /// A second critic, whose response to the clean speech gives the targets
+    #[arg(long, value_name = "DIR")]
+    target_critic: Option<PathBuf>,
+    #[command(flatten)]
+    shared: ActorArgs,
+}
+
+pub fn train_by_mse(args: &ActorArgs) -> Result<()> {
+    let train = &args.data.train;
+    if train.check_device {
+        return device::check(train.device);
+    }
+    let mut settings = train.settings("actor", &ActorSettings::default())?;
+    adopt_network(&mut settings, args.actor.as_deref())?;
+    let session = Session::start(train)?;
+    let mimic = args.critic.as_ref().map(|dir| Mimic::load(dir, None, false, session.device())).transpose()?;
+    let job = Job::new("train-mimic actor", "actor", &settings, &settings.train)?;
+    train_actor(args, &session, job, &settings, mimic.map(|mimic| Judge { mimic, share: None }))
+}
+
+pub fn train_by_mimicry(MimicArgs { target_critic, shared: args }: &MimicArgs) -> Result<()> {
+    let train = &args.data.train;
+    if train.check_device {
+        return device::check(train.device);
+    }
+    let mut settings = train.settings("mimic", &MimicSettings::default())?;
+    adopt_network(&mut settings.actor, args.actor.as_deref())?;
+    let critic = args.critic.as_ref().ok_or_else(|| usage("give --critic: what `train-mimic critic` wrote"))?;
+    args.data.keep_apart(&[("--target-critic", target_critic.as_deref())])?;
+    let session = Session::start(train)?;
+    let mimic = Mimic::load(critic, target_critic.as_deref(), settings.match_all, session.device())?;
+    let job = Job::new("train-mimic mimic", "mimic", &settings, &settings.actor.train)?;
+    train_actor(args, &session, job, &settings.actor, Some(Judge { mimic, share: Some(settings.share) }))
+}
+
+/// Takes the network of the actor in `dir`, unless the recipe asks for another.
+fn adopt_network(settings: &mut ActorSettings, dir: Option<&Path>) -> Result<()> {
+    let Some(dir) = dir else { return Ok(()) };
+    let (defaults, ActorConfig { network, residual, .. }) = (ActorSettings::default(), Actor::read_config(dir)?);
+    if ![defaults.network, network].contains(&settings.network)
+        || ![defaults.residual, residual].contains(&settings.residual)
+    {
+        let dir = dir.display();
+        return Err(usage(format!("the actor in {dir} has another network than the recipe; leave those keys out")));
+    }
+    (settings.network, settings.residual) = (network, residual);
+    Ok(())
+}
+
+fn train_actor(
+    args: &ActorArgs,
+    session: &Session,
+    job: Job,
+    settings: &ActorSettings,
+    judge: Option<Judge>,
+) -> Result<()> {
+    let (critic_dir, actor_dir) = (args.critic.as_deref(), args.actor.as_deref());
+    args.data.keep_apart(&[("--critic", critic_dir), ("--actor", actor_dir), ("--noisy", args.noisy.as_deref())])?;
+    let critic = judge.as_ref().map(|judge| judge.mimic.critic());
+    let (judged_by, earlier) =
+        (critic.map(|critic| critic.config()).zip(critic_dir), actor_dir.map(Actor::read_config).transpose()?);
+    let earlier = earlier.zip(actor_dir);
+    let model = judged_by.map(|(config, dir)| (config.features, dir)).or(earlier.map(|(it, dir)| (it.features, dir)));
+    let source = Source::open(session.data(), args.noisy.as_deref(), &args.data, &settings.features, model)?;
+    if matches!(source.store, Store::Kaldi(_)) && args.noisy.is_none() {
+        return Err(usage(format!("give --noisy: the noisy features that pair with those of {}", source.name)));
+    }
+
+    let mut job = source.identify(job);
+    let mut weights = Weights::trainable(session.device(), settings.train.seed);
+    let actor = start(&source, settings, earlier, &mut weights)?;
+    if earlier.is_some() {
+        job = job.input("actor", weights.fingerprint());
+    }
+    let labels = match judged_by {
+        Some(critic) => Labels::for_critic(&args.data, &source, critic, session.device())?,
+        None => None,
+    };
+    if let Some(labels) = &labels {
+        job = job.input("labels", &labels.fingerprint);
+    }
+    if let Some(judge) = &judge {
+        job = job.input("critic", judge.mimic.fingerprint());
+    }
+
+    let valid = ValidationSet::read(&source, settings.valid_utterances, critic, labels.as_ref())?;
+    let stretches = Stretches::new(&source, settings)?;
+    let epoch_steps = settings.train.epoch_steps(stretches.epoch_len());
+    session.train(job, &Mapping { settings, actor, weights, judge, epoch_steps, valid }, &stretches)
+}
+
+/// The actor to train: the `earlier` one with its weights, or a new one.
+fn start(
+    source: &Source,
+    settings: &ActorSettings,
+    earlier: Option<(ActorConfig, &Path)>,
+    weights: &mut Weights,
+) -> Result<Actor> {
+    let config = ActorConfig { features: source.features, network: settings.network, residual: settings.residual };
+    let actor = Actor::new(config, weights);
+    if let Some((earlier, dir)) = earlier {
+        source.check_fit(&earlier.features, dir)?;
+        let path = dir.join(WEIGHTS_FILE);
+        let stored = tensor_file::read(&path, |_| true)?;
+        weights.assign(&stored).with_context(|| format!("{} does not fit the network", path.display()))?;
+    } else {
+        actor.fit_scale(&source.scaling_sample()?);
+    }
+    Ok(actor)
+}

@@ -1,0 +1,99 @@
+//! The recipe's `[actor]` and `[mimic]` sections. docs/mimic.md explains each key.
+
+use auricle_corpus::examples::MixSettings;
+use auricle_nets::mimic::PerceptronConfig;
+use auricle_stage::settings::{Checks, Settings};
+use auricle_trainer::{Intervals, OptimizerSettings, TrainSettings};
+use serde::{Deserialize, Serialize};
+
+use crate::features::FeatureSettings;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ActorSettings {
+    #[serde(flatten)]
+    pub train: TrainSettings,
+    /// The most utterances that a validation scores.
+    pub valid_utterances: usize,
+    pub residual: bool,
+    pub dropout: f64,
+    pub l2_weight: f64,
+    pub features: FeatureSettings,
+    pub network: PerceptronConfig,
+    /// Kaldi's features are not mixed: they take only `length_s`.
+    pub mix: MixSettings,
+    pub optimizer: OptimizerSettings,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct MimicSettings {
+    #[serde(flatten)]
+    pub actor: ActorSettings,
+    /// Whether the critic's hidden layers count as well as its logits.
+    pub match_all: bool,
+    #[serde(flatten)]
+    pub share: MseShare,
+}
+
+/// The squared error's share of the loss.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct MseShare {
+    /// Above 0, the share starts at 1, and what it has over its floor is multiplied by this after each epoch.
+    pub mse_decay: f64,
+    /// Its floor.
+    pub min_mse: f64,
+}
+
+impl MseShare {
+    /// The share after `epochs` whole epochs.
+    pub fn after(self, epochs: u64) -> f64 {
+        let weight = if self.mse_decay > 0.0 { self.mse_decay.powf(epochs as f64) } else { 0.0 };
+        weight * (1.0 - self.min_mse) + self.min_mse
+    }
+}
+
+impl Default for ActorSettings {
+    fn default() -> Self {
+        let train = TrainSettings::default();
+        let intervals = Intervals { each_epoch: true, valid_steps: 1000, ..train.intervals };
+        Self {
+            train: TrainSettings { steps: 20_000, batch_size: 16, intervals, ..train },
+            valid_utterances: 48,
+            residual: true,
+            dropout: 0.0,
+            l2_weight: 0.0,
+            features: FeatureSettings::default(),
+            network: PerceptronConfig { context: 10, layers: 3, width: 256, leak: 0.1 },
+            // 64 frames, so that a batch has 1,024.
+            mix: MixSettings { length_s: 0.66, room_share: 0.0, ..MixSettings::default() },
+            optimizer: OptimizerSettings::cosine(2e-3),
+        }
+    }
+}
+
+impl Default for MimicSettings {
+    fn default() -> Self {
+        Self { actor: ActorSettings::default(), match_all: false, share: MseShare { mse_decay: 0.0, min_mse: 0.02 } }
+    }
+}
+
+impl Settings for ActorSettings {
+    fn check(&self, checks: &mut Checks) {
+        self.train.check(checks);
+        checks.range("valid_utterances", self.valid_utterances, 1..=10_000);
+        checks.range("dropout", self.dropout, 0.0..1.0);
+        checks.range("l2_weight", self.l2_weight, 0.0..);
+        checks.require("mix.length_s", 1e3 * self.mix.length_s >= self.features.window_ms, "must hold a window");
+        checks.table("features", |checks| self.features.check(checks));
+        checks.table("network", |checks| self.network.check(checks));
+        checks.table("mix", |checks| self.mix.check(checks));
+        checks.table("optimizer", |checks| self.optimizer.check(checks));
+    }
+}
+
+impl Settings for MimicSettings {
+    fn check(&self, checks: &mut Checks) {
+        self.actor.check(checks);
+        checks.range("mse_decay", self.share.mse_decay, 0.0..=1.0);
+        checks.range("min_mse", self.share.min_mse, 0.0..=1.0);
+    }
+}

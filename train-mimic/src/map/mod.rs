@@ -1,0 +1,166 @@
+//! `train-mimic map`: cleaned features of any audio or features, as Kaldi's ark and scp.
+
+mod stream;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use auricle_audio::Channel;
+use auricle_kaldi::{FEATURES_FILE, Matrix, Table, Writer, names_features};
+use auricle_lists::{Entry, Options, list_packed};
+use auricle_nets::mimic::Actor;
+use auricle_signal::mel::MelConfig;
+use auricle_stage::{Progress, Stopped, signals, threads, usage};
+use auricle_trainer::device::{self, DeviceChoice};
+
+use self::stream::{Framer, Mapper};
+use crate::labels::key;
+use crate::source::takes_no_audio;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Noisy features (a Kaldi data directory, an ark or an scp file), or audio (a file, a folder or a list)
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// The folder for feats.ark and feats.scp; or NAME.ark, with NAME.scp beside it
+    #[arg(value_name = "OUT")]
+    out: PathBuf,
+    /// The trained actor's directory
+    #[arg(long, value_name = "DIR")]
+    model: PathBuf,
+    /// Write the features as they are, uncleaned: those that a recogniser for this actor is trained on
+    #[arg(long)]
+    bypass: bool,
+    /// Run the commands that a list of audio gives in place of files
+    #[arg(long)]
+    allow_commands: bool,
+    /// auto, cpu, cuda or cuda:N
+    #[arg(long, default_value = "auto")]
+    device: DeviceChoice,
+    /// CPU threads [default: the job's allowance]
+    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=1024))]
+    threads: Option<usize>,
+}
+
+/// Takes an utterance's noisy frames, a block at a time.
+type Sink<'a> = &'a mut dyn FnMut(&[f32]) -> Result<()>;
+
+/// The archive, as it grows.
+struct Output<'a> {
+    actor: Option<&'a Actor>,
+    writer: Writer,
+    progress: Progress,
+    failed: usize,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let device = device::choose(args.device, 0, 1)?.device;
+    auricle_torch_ext::init(threads::count(args.threads));
+    let (actor, input) = (Actor::load(&args.model, device)?, &args.input);
+    let features = actor.config().features;
+    let names_file = args.out.extension().is_some_and(|extension| extension == "ark" || extension == "scp");
+    let script = if names_file { args.out.with_extension("scp") } else { args.out.join(FEATURES_FILE) };
+    let archive = script.with_extension("ark");
+    let start = |count: usize| {
+        let (writer, progress) = (Writer::create(&archive, features.width)?, Progress::new("map", count as u64));
+        anyhow::Ok(Output { actor: (!args.bypass).then_some(&actor), writer, progress, failed: 0 })
+    };
+    let overwrites = || usage(format!("{} would overwrite the input; give another OUT", args.out.display()));
+    if is_same(input, &script) || is_same(&input.join(FEATURES_FILE), &script) {
+        return Err(overwrites());
+    }
+
+    // A data directory may have both. Its features are Kaldi's own, which an actor trained on audio cannot read.
+    let (output, total) = if names_features(input) && (features.foreign || !input.join("wav.scp").exists()) {
+        let table = Table::<Matrix>::open(std::slice::from_ref(input), |_| {})?;
+        if table.reads(&archive) {
+            return Err(overwrites());
+        }
+        let mut output = start(table.entries().len())?;
+        for entry in table.entries() {
+            output.add(&entry.key, |sink| {
+                let (width, wanted) = (entry.width, features.width);
+                ensure!(
+                    entry.frames == 0 || width == wanted,
+                    "it has {width} values a frame, and the actor reads {wanted}"
+                );
+                sink(&table.read(entry)?.values).map(|()| Vec::new())
+            })?;
+        }
+        (output, table.entries().len())
+    } else {
+        let mel = features.mel.with_context(|| takes_no_audio(&args.model))?;
+        let listing = list_packed(input, &Options { allow_commands: args.allow_commands, ..Options::default() })?;
+        let total = listing.entries.len() + listing.rejected.len();
+        ensure!(total > 0, "{} holds no audio", input.display());
+        let mut output = start(total)?;
+        listing.rejected.iter().for_each(|each| output.fail(&each.place, &each.detail));
+        listing.entries.iter().try_for_each(|entry| output.add(&entry.id, |sink| hear(&entry, mel, sink)))?;
+        (output, total)
+    };
+
+    let Output { writer, failed, .. } = output;
+    // With nothing mapped, earlier results are worth more than empty files.
+    if failed < total {
+        writer.commit(&script)?;
+    }
+    println!("{}: {} of {total} utterances", script.display(), total - failed);
+    ensure!(failed == 0, "{failed} of the {total} utterances in {} failed, as said above", input.display());
+    Ok(())
+}
+
+fn is_same(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}
+
+/// Gives `sink` a recording's features, and returns what is odd about the file.
+fn hear(entry: &Entry, mel: MelConfig, sink: Sink) -> Result<Vec<String>> {
+    let (mut reader, mut framer) = (entry.open(mel.sample_rate, Channel::default())?, Framer::new(mel));
+    while let Some(block) = reader.next_block()? {
+        sink(&framer.push(block))?;
+    }
+    sink(&framer.finish())?;
+    Ok(reader.notes().iter().map(ToString::to_string).collect())
+}
+
+impl Output<'_> {
+    /// Cleans and writes what `read` gives its sink. One bad utterance doesn't stop the others; a failed write does.
+    fn add(&mut self, id: &str, read: impl FnOnce(Sink) -> Result<Vec<String>>) -> Result<()> {
+        let (key, mut mapper, mut values, mut written) = (key(id), self.actor.map(Mapper::new), 0, Ok(()));
+        let mut write = |frames: &[f32]| {
+            ensure!(frames.iter().all(|value| value.is_finite()), "its features are not finite");
+            values += frames.len();
+            if written.is_ok() {
+                written = self.writer.push(frames);
+            }
+            Ok(signals::check()?)
+        };
+        let notes = read(&mut |noisy| match &mut mapper {
+            Some(mapper) => write(&mapper.push(noisy)?),
+            None => write(noisy),
+        });
+        let notes = notes.and_then(|notes| {
+            mapper.map_or(Ok(()), |mapper| write(&mapper.finish()?))?;
+            Ok(notes)
+        });
+        written?;
+        match notes {
+            Err(error) if error.is::<Stopped>() => return Err(error),
+            Err(error) => self.fail(id, &format!("{error:#}")),
+            Ok(_) if values == 0 => self.fail(id, "it is shorter than a frame"),
+            Ok(_) if self.writer.has(&key) => self.fail(id, &format!("another utterance has the key {key}")),
+            Ok(notes) => {
+                notes.iter().for_each(|note| self.progress.say(&format!("warning: {id}: {note}")));
+                self.progress.advance(1);
+                return self.writer.finish(&key);
+            }
+        }
+        self.writer.discard()
+    }
+
+    fn fail(&mut self, place: &str, cause: &str) {
+        self.progress.say(&format!("error: {place}: {cause}"));
+        self.progress.advance(1);
+        self.failed += 1;
+    }
+}

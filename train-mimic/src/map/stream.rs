@@ -1,0 +1,117 @@
+//! Features and the actor on a recording of any length, in bounded memory.
+
+use anyhow::Result;
+use auricle_nets::mimic::Actor;
+use auricle_signal::mel::{LogMel, MelConfig};
+use auricle_signal::stft::{Padding, StftConfig};
+
+/// The frames that go through the actor at once.
+const BLOCK_FRAMES: usize = 2048;
+
+/// Turns blocks of samples into the frames that the whole recording would give.
+pub struct Framer {
+    /// Takes whole windows only; centred frames are those of a signal with zeros at both ends.
+    log_mel: LogMel,
+    /// The zeros before the signal, and after it.
+    margins: [usize; 2],
+    held: Vec<f32>,
+}
+
+impl Framer {
+    pub fn new(mel: MelConfig) -> Self {
+        let StftConfig { fft_samples, window_samples, padding, .. } = mel.stft;
+        let before = fft_samples / 2 - (fft_samples - window_samples) / 2;
+        let margins = if padding == Padding::None { [0, 0] } else { [before, window_samples - before] };
+        let log_mel = LogMel::new(MelConfig { stft: StftConfig { padding: Padding::None, ..mel.stft }, ..mel });
+        Self { log_mel, margins, held: vec![0.0; margins[0]] }
+    }
+
+    /// The frames that these samples complete.
+    pub fn push(&mut self, samples: &[f32]) -> Vec<f32> {
+        self.held.extend_from_slice(samples);
+        let (features, stft) = (self.log_mel.compute(&self.held), self.log_mel.config().stft);
+        self.held.drain(..stft.frames(self.held.len()) * stft.hop_samples);
+        features
+    }
+
+    /// The last frames.
+    pub fn finish(mut self) -> Vec<f32> {
+        self.push(&vec![0.0; self.margins[1]])
+    }
+}
+
+/// Turns blocks of noisy frames into the cleaned frames that the whole utterance would give.
+pub struct Mapper<'a> {
+    actor: &'a Actor,
+    held: Vec<f32>,
+    /// The values at the start of `held` that were given already, and stay only as context.
+    given: usize,
+}
+
+impl<'a> Mapper<'a> {
+    pub fn new(actor: &'a Actor) -> Self {
+        Self { actor, held: Vec::new(), given: 0 }
+    }
+
+    /// The frames whose context is now whole, once there is a block of them.
+    pub fn push(&mut self, noisy: &[f32]) -> Result<Vec<f32>> {
+        let config = self.actor.config();
+        let [block, context] = [BLOCK_FRAMES, config.network.context as usize].map(|it| it * config.features.width);
+        let mut cleaned = Vec::new();
+        for piece in noisy.chunks(block) {
+            self.held.extend_from_slice(piece);
+            if self.held.len() >= block + 2 * context {
+                let end = self.held.len() - context;
+                cleaned.extend_from_slice(&self.actor.map(&self.held)?[self.given..end]);
+                self.held.drain(..end - context);
+                self.given = context;
+            }
+        }
+        Ok(cleaned)
+    }
+
+    /// The last frames.
+    pub fn finish(self) -> Result<Vec<f32>> {
+        Ok(self.actor.map(&self.held)?.split_off(self.given))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tch::Device;
+
+    use super::*;
+    use crate::expected;
+    use crate::features::FeatureSettings;
+
+    fn wobble(count: usize) -> Vec<f32> {
+        (0..count).map(|n| ((n * n % 9973) as f32).sin()).collect()
+    }
+
+    #[track_caller]
+    fn assert_alike(pieces: &[f32], whole: &[f32]) {
+        assert_eq!(pieces.len(), whole.len());
+        assert!(pieces.iter().zip(whole).all(|(a, b)| (a - b).abs() < 1e-3));
+    }
+
+    #[test]
+    fn frames_do_not_depend_on_the_blocks() {
+        for (snip_edges, rate, length) in [(true, 16_000, 4000), (false, 16_000, 4000), (false, 22_050, 3333)] {
+            let (mel, samples) =
+                (FeatureSettings { snip_edges, ..FeatureSettings::default() }.mel(rate), wobble(length));
+            let mut framer = Framer::new(mel);
+            let pieces: Vec<f32> = samples.chunks(333).flat_map(|block| framer.push(block)).collect();
+            assert_alike(&[pieces, framer.finish()].concat(), &LogMel::new(mel).compute(&samples));
+        }
+    }
+
+    #[test]
+    fn cleaned_frames_do_not_depend_on_the_blocks() {
+        let actor = Actor::load(&expected::fixture("actor-v1"), Device::Cpu).unwrap();
+        let width = actor.config().features.width;
+        let (noisy, mut mapper) = (wobble(3 * BLOCK_FRAMES * width), Mapper::new(&actor));
+        let pieces: Vec<f32> = noisy.chunks(700 * width).flat_map(|block| mapper.push(block).unwrap()).collect();
+        assert!(pieces.len() >= 2 * BLOCK_FRAMES * width);
+        assert_alike(&[pieces, mapper.finish().unwrap()].concat(), &actor.map(&noisy).unwrap());
+    }
+}
