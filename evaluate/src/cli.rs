@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use auricle_corpus::Part;
 use auricle_stage::settings::RecipeArgs;
 use clap::{Args, Parser};
 
@@ -27,6 +28,9 @@ pub struct ModelsArgs {
     /// Model directories, each scored under its own name
     #[arg(long, value_name = "DIR", required = true, num_args = 1..)]
     pub model: Vec<PathBuf>,
+    /// Scores the validation split, to choose settings by, and leaves the test split unseen
+    #[arg(long)]
+    pub valid: bool,
     /// Says in the report that a model family was not trained, and why; may be repeated
     #[arg(long, value_name = "FAMILY: REASON")]
     pub skipped: Vec<String>,
@@ -37,6 +41,13 @@ pub struct ModelsArgs {
     pub audio: AudioArgs,
     #[command(flatten)]
     pub shared: SharedArgs,
+}
+
+impl ModelsArgs {
+    /// The split to score.
+    pub fn part(&self) -> Part {
+        if self.valid { Part::Valid } else { Part::Test }
+    }
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use auricle_stage::usage;
 
+use crate::names::CLEAN;
 use crate::scores::{BASELINES, Plan};
 use crate::summary::{Figure, Named};
 
@@ -28,7 +29,7 @@ struct Limit {
 
 impl Limit {
     fn covers(&self, system: &str) -> bool {
-        self.system.as_ref().map_or(!BASELINES.contains(&system), |named| named == system)
+        self.system.as_ref().map_or(!BASELINES.contains(&system) && system != CLEAN, |named| named == system)
     }
 }
 

@@ -15,9 +15,9 @@ pub struct HeldOut {
 }
 
 impl HeldOut {
-    /// All of the test split.
-    pub fn test(dataset: &Arc<Dataset>) -> Self {
-        Self::new(dataset, Part::Test, 0..dataset.table(Part::Test).len())
+    /// All of a part.
+    pub fn whole(dataset: &Arc<Dataset>, part: Part) -> Self {
+        Self::new(dataset, part, 0..dataset.table(part).len())
     }
 
     pub fn new(dataset: &Arc<Dataset>, part: Part, rows: impl IntoIterator<Item = usize>) -> Self {

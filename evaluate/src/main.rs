@@ -10,6 +10,7 @@ mod conversion;
 mod detection;
 mod enhancement;
 mod family;
+mod frames;
 mod gate;
 mod held_out;
 mod job;

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use auricle_corpus::{Dataset, Part};
+use auricle_corpus::Dataset;
+use auricle_nets::mimic::{Actor, Critic};
 use auricle_nets::ppg::{Recognizer, Synthesizer};
 use auricle_nets::vad::Detector;
 use auricle_nets::{DESCRIPTION_FILE, Denoiser, WEIGHTS_FILE};
@@ -16,17 +17,19 @@ use crate::family::Family;
 use crate::held_out::HeldOut;
 use crate::job::Job;
 use crate::settings::Settings;
-use crate::{conditions, conversion, detection, enhancement, names, recognition};
+use crate::{conditions, conversion, detection, enhancement, frames, names, recognition};
 
 /// Makes the family of one or more models of its kind.
 type Build = fn(&Arc<Dataset>, Vec<Model>, &ModelsArgs, &Settings) -> Result<Found>;
 
-/// Each kind's name in `model.json`, in the order of the report.
-const KINDS: [(&str, Build); 4] = [
-    (Denoiser::FAMILY, enhancement::denoisers::family),
-    (Detector::FAMILY, detection::detectors::family),
-    (Recognizer::FAMILY, recognition::family),
-    (Synthesizer::FAMILY, conversion::family),
+/// The kinds of model that each family takes, by their names in `model.json`, in the order of the report.
+const KINDS: [(&[&str], Build); 6] = [
+    (&[Denoiser::FAMILY], enhancement::denoisers::family),
+    (&[Detector::FAMILY], detection::detectors::family),
+    (&[Recognizer::FAMILY], recognition::family),
+    (&[Synthesizer::FAMILY], conversion::family),
+    (&[Critic::FAMILY], frames::classification::family),
+    (&[Actor::FAMILY, Critic::FAMILY], frames::mapping::family),
 ];
 
 /// What the dataset can score of one kind's models.
@@ -83,9 +86,9 @@ impl Model {
 pub fn job(args: &ModelsArgs) -> Result<Job> {
     let mut settings = Settings::load(&args.shared, &args.audio)?;
     let dataset = Arc::new(Dataset::open(&args.data)?);
-    if dataset.table(Part::Test).is_empty() {
-        let data = args.data.display();
-        return Err(usage(format!("{data} has no test split. Give featurize more speech, or `--split test`.")));
+    if dataset.table(args.part()).is_empty() {
+        let (data, part) = (args.data.display(), args.part().name());
+        return Err(usage(format!("{data} has no {part} split. Give featurize more speech, or `--split {part}`.")));
     }
     settings.sample_rate = dataset.sample_rate();
 
@@ -93,10 +96,11 @@ pub fn job(args: &ModelsArgs) -> Result<Job> {
     for (name, dir) in names::of_systems(&args.model)? {
         let model = Model { name, manifest: Manifest::read(&dir)?, dir };
         let kind = auricle_nets::family(&model.dir)?;
-        let Some(place) = KINDS.iter().position(|(known, _)| *known == kind) else {
+        let places: Vec<usize> = (0..KINDS.len()).filter(|&place| KINDS[place].0.contains(&&*kind)).collect();
+        if places.is_empty() {
             return Err(usage(format!("{} holds a {kind}, which evaluate cannot score", model.dir.display())));
-        };
-        by_kind[place].push(model.clone());
+        }
+        places.into_iter().for_each(|place| by_kind[place].push(model.clone()));
         models.push(model);
     }
     let (mut families, mut skipped) = (Vec::new(), Vec::new());
@@ -109,11 +113,13 @@ pub fn job(args: &ModelsArgs) -> Result<Job> {
         return Err(usage(format!("no model can be scored on {}. {}", args.data.display(), skipped.join(" "))));
     }
     // Each family takes the conditions that it has, so one that the whole dataset lacks is refused here.
-    let test = HeldOut::test(&dataset);
+    let test = HeldOut::whole(&dataset, args.part());
     conditions::resolve(test.mixture_conditions()?, &test.ids(), args.shared.conditions.as_deref(), &settings.by)?;
 
     skipped.extend_from_slice(&args.skipped);
-    Ok(Job { settings, families, models, facts: facts(&dataset), notes: dataset.summary().warnings.clone(), skipped })
+    let mut notes = dataset.summary().warnings.clone();
+    notes.extend(args.valid.then(|| "These are scores on the validation split, which also picks checkpoints.".into()));
+    Ok(Job { settings, families, models, facts: facts(&dataset), notes, skipped })
 }
 
 fn facts(dataset: &Dataset) -> Vec<(String, String)> {

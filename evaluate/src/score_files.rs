@@ -1,6 +1,6 @@
 //! `scores.csv` and `problems.csv`. Users' text is marked so that no spreadsheet takes it for a formula.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use auricle_lists::safe_cell;
@@ -31,8 +31,7 @@ pub fn scores(all: &[Scores]) -> Result<Vec<u8>> {
         header.push(if clashes { format!("condition_{name}") } else { cell(name) });
     }
 
-    let mut table = csv::Writer::from_writer(Vec::new());
-    table.write_record(&header)?;
+    let (mut lines, mut places) = (vec![header], HashMap::new());
     for scores in all {
         for (system, name) in scores.plan.systems.iter().enumerate() {
             for (utterance, id) in scores.plan.ids.iter().enumerate() {
@@ -49,10 +48,23 @@ pub fn scores(all: &[Scores]) -> Result<Vec<u8>> {
                 line.extend(
                     conditions.iter().map(|name| condition(name).map_or(String::new(), |c| cell(&c.values[utterance]))),
                 );
-                table.write_record(&line)?;
+                // Two families may share a baseline, and then each fills in its own cells of the one line.
+                let place = *places.entry((name, id)).or_insert(lines.len());
+                match lines.get_mut(place) {
+                    Some(earlier) => {
+                        earlier
+                            .iter_mut()
+                            .zip(line)
+                            .filter(|(old, _)| old.is_empty())
+                            .for_each(|(old, new)| *old = new);
+                    }
+                    None => lines.push(line),
+                }
             }
         }
     }
+    let mut table = csv::Writer::from_writer(Vec::new());
+    lines.iter().try_for_each(|line| table.write_record(line))?;
     Ok(table.into_inner()?)
 }
 

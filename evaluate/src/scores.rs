@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::conditions::Condition;
 use crate::metric::Metric;
+use crate::names::CLEAN;
 
 /// The name of the unprocessed input, as a system.
 pub const NOISY: &str = "noisy";
@@ -37,9 +38,11 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The places of the systems but the baseline, unless that is the only one.
+    /// The places of the systems but the baseline, unless that is the only one. The clean speech may come last, as
+    /// what the others aim for, and is not judged either.
     pub fn judged(&self) -> Range<usize> {
-        1.min(self.systems.len() - 1)..self.systems.len()
+        let end = self.systems.len() - usize::from(self.systems.last().is_some_and(|last| last == CLEAN));
+        1.min(end - 1)..end
     }
 
     /// The metrics that the verdict speaks of.

@@ -49,7 +49,7 @@ impl Line {
     pub fn new(label: String, plan: &Plan, comparison: &Comparison, metric: &Metric) -> Self {
         let figures: Vec<&Figure> = plan.systems.iter().map(|system| comparison.mean(system, metric)).collect();
         let merit = |figure: &Figure| figure.mean.map(|mean| metric.merit(mean));
-        let best = figures.iter().filter_map(|figure| merit(figure)).reduce(f64::max);
+        let best = figures[..plan.judged().end].iter().filter_map(|figure| merit(figure)).reduce(f64::max);
         let all_alike = figures.iter().all(|figure| merit(figure) == best);
         let mark = |figure: &Figure| if !all_alike && merit(figure) == best { "best" } else { "" };
         let changes = plan.systems.iter().filter_map(|system| comparison.difference(system, &plan.systems[0], metric));

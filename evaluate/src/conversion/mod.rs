@@ -32,6 +32,8 @@ pub struct Conversion {
     voice: String,
     /// Speech of the voice itself, since only that has a true version to compare with.
     rows: HeldOut,
+    /// The split whose other speakers are played in the voice.
+    split: Part,
     notes: Vec<String>,
     cases: usize,
 }
@@ -48,7 +50,7 @@ pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, set
         let table = dataset.table(part);
         HeldOut::new(dataset, part, (0..table.len()).filter(|&row| table.entry(row).speaker == voice))
     };
-    let Some(rows) = [Part::Test, Part::Aside].map(rows_in).into_iter().find(|rows| !rows.is_empty()) else {
+    let Some(rows) = [args.part(), Part::Aside].map(rows_in).into_iter().find(|rows| !rows.is_empty()) else {
         let reason =
             format!("the dataset has no held-out speech of its voice, {voice}. Give the one it was trained on.");
         return Ok(Found::none(&models, &reason));
@@ -62,7 +64,7 @@ pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, set
     if rows.part == Part::Aside {
         let picked = elsewhere.len() < models.len();
         notes.push(format!(
-            "Conversion: the test split has no speech of {voice}, so the scores are from utterances that the speaker \
+            "Conversion: the split has no speech of {voice}, so the scores are from utterances that the speaker \
              kept aside.{}",
             if picked { " These were not trained on, but they also picked the checkpoint." } else { "" }
         ));
@@ -82,7 +84,7 @@ pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, set
         conditions: conditions::available(vec![rows.speakers()], &ids, &args.shared, &settings.by)?,
         ids,
     };
-    Ok(Found::one(Conversion { plan, models, voice, rows, notes, cases: settings.worst_cases }))
+    Ok(Found::one(Conversion { plan, models, voice, rows, split: args.part(), notes, cases: settings.worst_cases }))
 }
 
 fn load(models: &[Model]) -> Result<Vec<Synthesizer>> {

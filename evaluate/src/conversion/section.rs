@@ -14,7 +14,7 @@ use crate::scores::Scores;
 pub(super) fn render(family: &Conversion, scores: &Scores, budget_bytes: usize) -> Result<String> {
     let (plan, voice, rate) = (scores.plan, &family.voice, family.rows.dataset.sample_rate());
     let count = family.cases.min(budget_bytes / (plan.systems.len() * clip::most_bytes(LONGEST_CLIP_S, rate)));
-    let (test, mut speakers) = (HeldOut::test(&family.rows.dataset), BTreeSet::from([&**voice]));
+    let (test, mut speakers) = (HeldOut::whole(&family.rows.dataset, family.split), BTreeSet::from([&**voice]));
     let others = test.entries().enumerate().filter(|(_, entry)| speakers.insert(entry.speaker));
     let others: Vec<_> = others.take(count.saturating_sub(1)).collect();
 

@@ -33,7 +33,7 @@ pub fn family(dataset: &Arc<Dataset>, all: Vec<Model>, args: &ModelsArgs, settin
     if models.is_empty() {
         return Ok(Found { family: None, skipped });
     }
-    let (rows, mut model_labelled) = (HeldOut::test(dataset), 0);
+    let (rows, mut model_labelled) = (HeldOut::whole(dataset, args.part()), 0);
     for utterance in rows.utterances() {
         model_labelled += usize::from(Activity::of(&*utterance?, dataset.sample_rate()).model_labelled);
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use auricle_audio::resample;
-use auricle_corpus::{Dataset, Part};
+use auricle_corpus::Dataset;
 use auricle_nets::Denoiser;
 use auricle_stage::{Identity, usage};
 
@@ -17,12 +17,12 @@ use crate::scores::NOISY;
 use crate::settings::Settings;
 
 struct Denoisers {
-    dataset: Arc<Dataset>,
+    rows: HeldOut,
     models: Vec<Model>,
 }
 
 pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, settings: &Settings) -> Result<Found> {
-    let (rows, mut transcripts) = (HeldOut::test(dataset), Vec::new());
+    let (rows, mut transcripts) = (HeldOut::whole(dataset, args.part()), Vec::new());
     for utterance in rows.utterances() {
         let utterance = utterance?;
         if utterance.noisy.is_none() {
@@ -40,23 +40,23 @@ pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, set
         conditions: rows.mixture_conditions()?,
         unpaired: Vec::new(),
         keep_audio: args.keep_audio,
-        source: Box::new(Denoisers { dataset: Arc::clone(dataset), models }),
+        source: Box::new(Denoisers { rows, models }),
     };
     Ok(Found::one(Enhancement::new(set, settings, &args.audio, &args.shared)?))
 }
 
 impl Source for Denoisers {
     fn identify(&self, identity: Identity) -> Result<Identity> {
-        Ok(identity.input("data", self.dataset.fingerprint()))
+        Ok(identity.input("data", self.rows.dataset.fingerprint()))
     }
 
     fn loader(&self) -> Result<Loader<'_>> {
         let denoisers = self.models.iter().map(|model| Denoiser::load(&model.dir, tch::Device::Cpu));
         let denoisers = denoisers.collect::<Result<Vec<_>>>()?;
-        let rate = self.dataset.sample_rate();
+        let rate = self.rows.dataset.sample_rate();
         let recording = |samples| Ok(Recording { samples, remarks: Vec::new() });
         Ok(Box::new(move |row| {
-            let utterance = self.dataset.table(Part::Test).read(row)?;
+            let utterance = self.rows.read(row)?;
             let noisy = utterance.noisy.as_ref().context("it has no noisy side")?;
             let mut outputs = vec![recording(noisy.clone())];
             for (denoiser, model) in denoisers.iter().zip(&self.models) {

@@ -47,7 +47,7 @@ pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, set
     let spellers = recognizers.iter().zip(&models).map(|(recognizer, model)| recognizer.speller(&model.dir));
     let spellers = spellers.collect::<Result<Vec<_>>>()?;
 
-    let (mut references, mut notes) = (References::read(dataset, Part::Test, &spellers)?, Vec::new());
+    let (mut references, mut notes) = (References::read(dataset, args.part(), &spellers)?, Vec::new());
     if references.rows.is_empty() {
         references = References::read(dataset, Part::Aside, &spellers)?;
         if references.rows.is_empty() {
@@ -59,7 +59,7 @@ pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, set
         let picked = models.iter().any(|model| model.was_trained_on(dataset))
             && References::read(dataset, Part::Valid, &spellers)?.rows.is_empty();
         notes.push(format!(
-            "Recognition: the test split has no usable transcript, so the scores are from utterances that training \
+            "Recognition: the split has no usable transcript, so the scores are from utterances that training \
              speakers kept aside.{} New voices will have more errors.",
             if picked { " These also picked the checkpoint." } else { "" }
         ));

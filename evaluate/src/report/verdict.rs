@@ -28,7 +28,7 @@ pub fn of(plan: &Plan, comparison: &Comparison) -> Verdict {
     let scored = |metric: &&Metric| comparison.mean(baseline, metric).mean.is_some();
     let ranking = plan.ranking_metrics().find(scored).unwrap_or(metrics[0]);
     let merit = |system: &String| comparison.mean(system, ranking).mean.map_or(f64::MIN, |mean| ranking.merit(mean));
-    let mut rivals: Vec<&String> = plan.systems[1..].iter().collect();
+    let mut rivals: Vec<&String> = plan.systems[1..plan.judged().end].iter().collect();
     rivals.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
     let leader = rivals.first().copied().unwrap_or(baseline);
 
