@@ -49,8 +49,9 @@ struct Small {
 impl Small {
     fn loss(&self, batch: &Batch) -> Loss {
         let [clean, noisy] = ["clean", "noisy"].map(|side| Waves::new(&batch[side], &batch["lengths"]));
-        let error = regression::waveform_error(&self.denoiser.forward(&noisy).waves, &clean);
-        Loss::weighted(&regression::error_db(&error, &clean), clean.lengths())
+        let error = regression::waveform_error(self.denoiser.forward(&noisy).waves(), &clean);
+        let power = auricle_nets::padded::mean(&clean.samples().square(), clean.lengths());
+        Loss::weighted(&((error / power).log10() * 10.0), clean.lengths())
     }
 }
 

@@ -54,7 +54,7 @@ impl Family for Mapping<'_> {
         }
         if self.settings.l2_weight > 0.0 {
             let penalty = self.actor.l2() * self.settings.l2_weight * &count;
-            total = total + &penalty;
+            total = &total + &penalty;
             logged.push(("l2", penalty));
         }
         let of_frames = |(name, sum)| (name, Loss { sum, count: count.shallow_clone() });

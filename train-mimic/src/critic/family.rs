@@ -58,7 +58,7 @@ impl Family for Classification<'_> {
         let (mut total, mut logged) = (sum.shallow_clone(), vec![("frame_accuracy", of_frames(right))]);
         if self.settings.l2_weight > 0.0 {
             let penalty = self.critic.l2() * self.settings.l2_weight * &count;
-            total = total + &penalty;
+            total = &total + &penalty;
             logged.extend([("cross_entropy", of_frames(sum)), ("l2", of_frames(penalty))]);
         }
         Ok(Losses { objective: ("loss", of_frames(total)), logged })
