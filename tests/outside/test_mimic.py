@@ -196,7 +196,10 @@ def test_the_report_compares_clean_noisy_and_both_actors_by_two_critics(run, hea
     models = [heard / name for name in ("gan", "critic", "second", "actor", "mimic")]
     run("evaluate", "models", *flags, "--model", *models, "--valid", "--out", tmp_path)
     report = json.loads((tmp_path / "summary.json").read_text())
-    for systems in (report["systems"], *(group["systems"] for group in report["groups"]["snr_db"].values())):
+    # Only one speaker has transcripts, so some of the denoiser's groups have no labelled frames.
+    groups = [group["systems"] for group in report["groups"]["snr_db"].values() if "clean" in group["systems"]]
+    assert groups
+    for systems in (report["systems"], *groups):
         for name in ("clean", "noisy", "actor", "mimic"):
             assert set(systems[name]) - {"si_sdr"} == {"frame_accuracy", "frame_accuracy_2", "feature_mse"}
         assert systems["clean"]["feature_mse"]["mean"] == 0 < systems["noisy"]["feature_mse"]["mean"]
