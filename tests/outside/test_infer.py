@@ -240,6 +240,8 @@ def test_a_wrong_model_is_refused_by_name(run, models, noisy, tmp_path):
 @pytest.mark.parametrize(("program", "name"), [("train-gan", "denoiser"), ("train-vad", "detector")])
 def test_a_shipped_model_starts_a_fine_tuning_with_the_default_network(run, models, dataset, tmp_path, program, name):
     flags = ["--steps", 1, "--set", "batch_size=1", "--set", "valid_utterances=2", "--device", "cpu"]
+    # The shipped denoiser has no discriminator, which must not stand in the way.
+    flags += ["--set", "phases.gan_steps=2"] if name == "denoiser" else []
     run(program, "--data", dataset, "--out", tmp_path / "run", "--init-from", models[name], *flags)
     assert (tmp_path / "run/model.json").read_text() == (models[name] / "model.json").read_text()
     first = json.loads((tmp_path / "run/metrics.jsonl").read_text().splitlines()[0])

@@ -114,7 +114,7 @@ impl Default for GanSettings {
                 envelope: 0.2,
             },
             mimic: MimicSettings { weight: 0.15, match_all: false },
-            phases: Phases { regression_steps: 450, gan_steps: 50, adversarial_weight: 0.2, regression_weight: 1.0 },
+            phases: Phases { regression_steps: 450, gan_steps: 0, adversarial_weight: 0.2, regression_weight: 1.0 },
             discriminator: DiscriminatorSettings { trunk: TrunkKind::Whisper, weights: None },
             optimizers: Optimizers {
                 regression: OptimizerSettings {

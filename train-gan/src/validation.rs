@@ -8,7 +8,7 @@ use auricle_nets::loss::least_squares;
 use auricle_nets::padded::Waves;
 use auricle_nets::{Denoiser, Role};
 use auricle_trainer::gradient::flat_gradients;
-use auricle_trainer::{Clip, Family, Validation};
+use auricle_trainer::{Clip, Family, Validation, spread};
 use tch::{Kind, Tensor};
 
 use crate::crops::sides;
@@ -38,9 +38,8 @@ impl ValidationSet {
             !table.is_empty(),
             "{dir} has no validation utterances. Run featurize on more audio, and without --split."
         );
-        let count = count.min(table.len());
         let mut pairs = Vec::new();
-        for row in (0..count).map(|index| index * table.len() / count) {
+        for &row in spread(&Vec::from_iter(0..table.len()), count) {
             let utterance = table.read(row)?;
             let start = |samples: &[f32]| samples[..samples.len().min(LONGEST_S * sample_rate as usize)].to_vec();
             let pair =

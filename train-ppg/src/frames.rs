@@ -74,12 +74,6 @@ pub fn padded<'a>(matrices: impl Iterator<Item = &'a [f32]> + Clone, width: usiz
     Tensor::from_slice(&all).view([-1, (size / width) as i64, width as i64])
 }
 
-/// At most `count` of `items`, spread evenly.
-pub fn spread<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
-    let count = count.min(items.len());
-    (0..count).map(move |index| &items[index * items.len() / count])
-}
-
 /// A shuffle in which each batch has examples of similar length.
 pub struct Buckets {
     pub shuffle: Shuffle,

@@ -5,7 +5,7 @@ use auricle_corpus::activity::{Patch, PatchSet, Scene};
 use auricle_corpus::{Dataset, Part};
 use auricle_metrics::detection::{Confusion, roc_auc};
 use auricle_nets::vad::{Detector, DetectorConfig};
-use auricle_trainer::{Batch, Validation};
+use auricle_trainer::{Batch, Validation, spread};
 use tch::{Device, Kind};
 
 use crate::batches::{self, FrontEnd};
@@ -73,7 +73,7 @@ impl<'a> ValidationSet<'a> {
             Held::Patches(set) => return self.in_batches(set.patches(), visit),
         };
         let table = dataset.table(Part::Valid);
-        for row in (0..count).map(|index| index * table.len() / count) {
+        for &row in spread(&Vec::from_iter(0..table.len()), count) {
             let scene = Scene::held_out(&*table.read(row)?, dataset.sample_rate());
             match &**front_end {
                 FrontEnd::Frames(front_end) => visit(batches::of_frames(&[scene], front_end))?,

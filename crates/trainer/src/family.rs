@@ -86,6 +86,12 @@ pub struct Validation {
     pub clips: Vec<Clip>,
 }
 
+/// At most `count` of `items`, spread evenly: a fair sample that is the same in every run.
+pub fn spread<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
+    let count = count.min(items.len());
+    (0..count).map(move |index| &items[index * items.len() / count])
+}
+
 /// A named piece of audio.
 #[derive(Clone, Debug)]
 pub struct Clip {

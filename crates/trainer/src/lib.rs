@@ -23,7 +23,7 @@ mod warm_start;
 
 pub use args::TrainArgs;
 pub use batch::{Batch, Examples};
-pub use family::{Clip, Family, Losses, OptimizerSpec, Turn, Validation};
+pub use family::{Clip, Family, Losses, OptimizerSpec, Turn, Validation, spread};
 pub use optimizer::{Decay, OptimizerKind, OptimizerSettings};
 pub use session::{Job, Session};
 pub use settings::{InitSettings, Intervals, Precision, Select, TrainSettings};

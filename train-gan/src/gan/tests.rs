@@ -113,6 +113,8 @@ fn each_loss_moves_only_its_own_network_and_optimiser_and_never_the_trunk() {
     let mut settings = settings(Mapping::Mask);
     // The generator's step is then purely adversarial: it moves only if the gradient comes through the trunk.
     (settings.phases.regression_weight, settings.optimizers.generator.weight_decay) = (0.0, 0.0);
+    // Adam moves both moments of every tensor; Muon has no use for a matrix's second.
+    (settings.optimizers.regression.kind, settings.train.intervals.valid_at_start) = (None, true);
     let (gan, out) = (gan(&settings), tempfile::tempdir().unwrap());
     let trunk = gan.discriminator.as_ref().unwrap().trunk_fingerprint();
     let args = Args::parse_from([

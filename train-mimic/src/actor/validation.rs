@@ -6,12 +6,12 @@ use anyhow::{Result, ensure};
 use auricle_corpus::Part;
 use auricle_nets::mimic::labels::{Classes, count_right};
 use auricle_nets::mimic::{Actor, Critic, frame_mse};
-use auricle_trainer::Validation;
+use auricle_trainer::{Validation, spread};
 use tch::{Device, Kind};
 
 use super::family::Judge;
 use crate::labels::Labels;
-use crate::source::{LONGEST_FRAMES, Source, spread};
+use crate::source::{LONGEST_FRAMES, Source};
 
 #[derive(Default)]
 pub struct ValidationSet {

@@ -10,14 +10,14 @@ use auricle_nets::Weights;
 use auricle_nets::mimic::labels::Classes;
 use auricle_nets::mimic::{Critic, CriticConfig};
 use auricle_stage::usage;
-use auricle_trainer::{Job, Session, device};
+use auricle_trainer::{Job, Session, device, spread};
 
 use self::examples::Windows;
 use self::family::{Classification, HeldOut};
 use self::settings::CriticSettings;
 use crate::args::DataArgs;
 use crate::labels::{Labels, Survey};
-use crate::source::{LONGEST_FRAMES, Source, Store, spread};
+use crate::source::{LONGEST_FRAMES, Source, Store};
 
 pub fn train(args: &DataArgs) -> Result<()> {
     if args.train.check_device {

@@ -9,7 +9,7 @@ use auricle_corpus::{Dataset, FeatureSpec, FrontEnd, Part, Shuffle};
 use auricle_nets::mimic::FrameFeatures;
 use auricle_signal::mel::MelConfig;
 use auricle_stage::{Manifest, usage};
-use auricle_trainer::Job;
+use auricle_trainer::{Job, spread};
 use tch::Tensor;
 
 pub use self::archives::Archives;
@@ -195,10 +195,4 @@ pub fn check_lengths(id: &str, frames: usize, others: usize, what: &str) -> Resu
          must come from the same audio, at the same frame rate."
     );
     Ok(())
-}
-
-/// At most `count` of `items`, spread evenly.
-pub fn spread<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
-    let count = count.min(items.len());
-    (0..count).map(move |index| &items[index * items.len() / count])
 }

@@ -5,10 +5,10 @@ use auricle_corpus::{Dataset, Part};
 use auricle_metrics::{Edits, edit_distance};
 use auricle_nets::ppg::{Recognizer, RecognizerConfig, ctc_loss, ctc_targets};
 use auricle_phones::{Speller, Token, Units, UnknownWords};
-use auricle_trainer::Validation;
+use auricle_trainer::{Validation, spread};
 
 use super::transcripts::{self, Transcribed, Transcripts};
-use crate::frames::{MelReader, spread};
+use crate::frames::MelReader;
 
 pub struct ValidationSet {
     /// Features and tokens.

@@ -14,13 +14,12 @@ use auricle_nets::{DESCRIPTION_FILE, WEIGHTS_FILE, Weights};
 use auricle_phones::Speller;
 use auricle_stage::fingerprint::Fingerprint;
 use auricle_stage::{signals, usage};
-use auricle_trainer::{Job, Session, TrainArgs, device};
+use auricle_trainer::{Job, Session, TrainArgs, device, spread};
 
 use self::examples::{Preparer, Utterances};
 use self::family::Synthesis;
 use self::settings::SynthesizerSettings;
 use self::voice::Voice;
-use crate::frames::spread;
 
 #[derive(clap::Args)]
 pub struct Args {

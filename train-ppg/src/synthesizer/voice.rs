@@ -8,8 +8,7 @@ use auricle_corpus::{Dataset, Part, Table};
 use auricle_nets::ppg::Prosody;
 use auricle_signal::pitch::median_hz;
 use auricle_stage::usage;
-
-use crate::frames::spread;
+use auricle_trainer::spread;
 
 /// How many utterances give the voice's median pitch.
 const PITCH_UTTERANCES: usize = 48;
