@@ -207,5 +207,5 @@ def test_the_default_network_learns_from_unlabelled_speech(
     )
     assert "bad.wav" in result.stderr
     times, found = np.loadtxt(tmp_path / "scores" / "good.csv", delimiter=",", skiprows=1).T
-    np.testing.assert_allclose(np.diff(times), 0.016)
+    np.testing.assert_allclose(np.diff(times), 0.032)
     assert found[times < 1.9].mean() < 0.5 < found[(times > 2) & (times < times[-1] - 2)].mean()
