@@ -78,6 +78,10 @@ impl Examples for Fresh<'_> {
     fn epoch_len(&self) -> u64 {
         self.scenes.epoch_len()
     }
+
+    fn are_costly(&self) -> bool {
+        matches!(self.front_end, FrontEnd::Frames(_))
+    }
 }
 
 struct Stored<'a>(PatchOrder<'a>);

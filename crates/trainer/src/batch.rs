@@ -24,6 +24,11 @@ pub trait Examples: Sync {
     fn are_cheap(&self) -> bool {
         false
     }
+
+    /// Whether a batch takes longer to make than a CPU takes to learn from it. One more thread then makes them.
+    fn are_costly(&self) -> bool {
+        false
+    }
 }
 
 /// Named tensors whose first axis runs over examples.

@@ -157,7 +157,7 @@ impl Session {
         std::thread::scope(|scope| {
             let (size, rank) = (settings.batch_size, world.rank() as u64);
             let positions = move |step| step * size + rank * size / ranks..step * size + (rank + 1) * size / ranks;
-            let threads = self.loader_threads;
+            let threads = (self.loader_threads + usize::from(examples.are_costly())).min(self.threads);
             let mut loader =
                 Loader::start(scope, examples, learner.state.step..settings.steps, positions, threads, self.device())?;
             let deadline = self.args.max_time.and_then(|limit| self.started.checked_add(limit));

@@ -22,7 +22,7 @@ use self::transcripts::Transcripts;
 use self::validation::ValidationSet;
 
 /// Enough to keep a core's matrix products efficient. More only pushes the activations out of its cache.
-const PIECE_FRAMES_PER_THREAD: usize = 2000;
+const PIECE_FRAMES_PER_THREAD: usize = 4000;
 
 pub fn train(args: &TrainArgs) -> Result<()> {
     if args.check_device {
