@@ -1,6 +1,7 @@
 //! What tch lacks of libtorch, through a small C++ shim.
 
 mod adam;
+mod allocator;
 mod autocast;
 pub mod cuda;
 mod ffi;
