@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
-use auricle_stage::usage;
+use auricle_stage::{threads, usage};
 use auricle_torch_ext::cuda;
 use tch::{Device, Kind, Tensor};
 
@@ -31,6 +31,26 @@ impl FromStr for DeviceChoice {
                 .map(|index| Self::Cuda(Some(index)))
                 .ok_or("expected auto, cpu, cuda or cuda:N"),
         }
+    }
+}
+
+/// The flags of a command that uses a trained model.
+#[derive(clap::Args)]
+pub struct DeviceArgs {
+    /// auto, cpu, cuda or cuda:N
+    #[arg(long, default_value = "auto")]
+    device: DeviceChoice,
+    /// CPU threads [default: the job's allowance]
+    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=1024))]
+    threads: Option<usize>,
+}
+
+impl DeviceArgs {
+    /// Picks the device and sets libtorch up. Call it before any tensor is made.
+    pub fn start(&self) -> Result<Device> {
+        let device = choose(self.device, 0, 1)?.device;
+        auricle_torch_ext::init(threads::count(self.threads));
+        Ok(device)
     }
 }
 

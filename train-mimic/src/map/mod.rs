@@ -10,8 +10,8 @@ use auricle_kaldi::{FEATURES_FILE, Matrix, Table, Writer, names_features};
 use auricle_lists::{Entry, Options, list_packed};
 use auricle_nets::mimic::Actor;
 use auricle_signal::mel::MelConfig;
-use auricle_stage::{Progress, Stopped, signals, threads, usage};
-use auricle_trainer::device::{self, DeviceChoice};
+use auricle_stage::{Progress, Stopped, signals, usage};
+use auricle_trainer::device::DeviceArgs;
 
 use self::stream::{Framer, Mapper};
 use crate::labels::key;
@@ -34,12 +34,8 @@ pub struct Args {
     /// Run the commands that a list of audio gives in place of files
     #[arg(long)]
     allow_commands: bool,
-    /// auto, cpu, cuda or cuda:N
-    #[arg(long, default_value = "auto")]
-    device: DeviceChoice,
-    /// CPU threads [default: the job's allowance]
-    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=1024))]
-    threads: Option<usize>,
+    #[command(flatten)]
+    device: DeviceArgs,
 }
 
 /// Takes an utterance's noisy frames, a block at a time.
@@ -54,8 +50,7 @@ struct Output<'a> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let device = device::choose(args.device, 0, 1)?.device;
-    auricle_torch_ext::init(threads::count(args.threads));
+    let device = args.device.start()?;
     let (actor, input) = (Actor::load(&args.model, device)?, &args.input);
     let features = actor.config().features;
     let names_file = args.out.extension().is_some_and(|extension| extension == "ark" || extension == "scp");

@@ -1,9 +1,12 @@
 //! Features and the actor on a recording of any length, in bounded memory.
 
+use std::convert::Infallible;
+
 use anyhow::Result;
 use auricle_nets::mimic::Actor;
 use auricle_signal::mel::{LogMel, MelConfig};
 use auricle_signal::stft::{Padding, StftConfig};
+use auricle_signal::windows::Windows;
 
 /// The frames that go through the actor at once.
 const BLOCK_FRAMES: usize = 2048;
@@ -12,31 +15,34 @@ const BLOCK_FRAMES: usize = 2048;
 pub struct Framer {
     /// Takes whole windows only; centred frames are those of a signal with zeros at both ends.
     log_mel: LogMel,
-    /// The zeros before the signal, and after it.
-    margins: [usize; 2],
-    held: Vec<f32>,
+    windows: Windows,
+    /// The zeros after the signal.
+    tail_samples: usize,
 }
 
 impl Framer {
     pub fn new(mel: MelConfig) -> Self {
-        let StftConfig { fft_samples, window_samples, padding, .. } = mel.stft;
+        let StftConfig { fft_samples, window_samples, hop_samples, padding, .. } = mel.stft;
         let before = fft_samples / 2 - (fft_samples - window_samples) / 2;
-        let margins = if padding == Padding::None { [0, 0] } else { [before, window_samples - before] };
+        let [lead_samples, tail_samples] =
+            if padding == Padding::None { [0, 0] } else { [before, window_samples - before] };
         let log_mel = LogMel::new(MelConfig { stft: StftConfig { padding: Padding::None, ..mel.stft }, ..mel });
-        Self { log_mel, margins, held: vec![0.0; margins[0]] }
+        Self { log_mel, windows: Windows::new(window_samples, hop_samples, lead_samples), tail_samples }
     }
 
     /// The frames that these samples complete.
     pub fn push(&mut self, samples: &[f32]) -> Vec<f32> {
-        self.held.extend_from_slice(samples);
-        let (features, stft) = (self.log_mel.compute(&self.held), self.log_mel.config().stft);
-        self.held.drain(..stft.frames(self.held.len()) * stft.hop_samples);
+        let mut features = Vec::new();
+        let Ok(()) = self.windows.push_run::<Infallible>(samples, |run| {
+            features = self.log_mel.compute(run);
+            Ok(())
+        });
         features
     }
 
     /// The last frames.
     pub fn finish(mut self) -> Vec<f32> {
-        self.push(&vec![0.0; self.margins[1]])
+        self.push(&vec![0.0; self.tail_samples])
     }
 }
 

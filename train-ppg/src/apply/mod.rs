@@ -10,8 +10,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use auricle_audio::{Channel, MonoReader};
 use auricle_lists::{Entries, Entry, Listing, Options, list_packed, safe_path};
-use auricle_stage::{Progress, Stopped, signals, threads};
-use auricle_trainer::device::{self, DeviceChoice};
+use auricle_stage::{Progress, Stopped, signals};
+use auricle_trainer::device::DeviceArgs;
 use tch::Device;
 
 #[derive(clap::Args)]
@@ -28,12 +28,8 @@ pub struct Source {
     /// Run the commands that a list gives in place of files
     #[arg(long)]
     allow_commands: bool,
-    /// auto, cpu, cuda or cuda:N
-    #[arg(long, default_value = "auto")]
-    device: DeviceChoice,
-    /// CPU threads [default: the job's allowance]
-    #[arg(long, value_name = "N", value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1..=1024))]
-    threads: Option<usize>,
+    #[command(flatten)]
+    device: DeviceArgs,
 }
 
 /// The utterances of a command.
@@ -42,8 +38,7 @@ struct Work(Listing<Entries>);
 impl Source {
     /// Sets libtorch up, and lists the input.
     fn start(&self) -> Result<(Device, Work)> {
-        let device = device::choose(self.device, 0, 1)?.device;
-        auricle_torch_ext::init(threads::count(self.threads));
+        let device = self.device.start()?;
         let listing = list_packed(&self.input, &Options { allow_commands: self.allow_commands, ..Options::default() })?;
         ensure!(listing.entries.len() + listing.rejected.len() > 0, "{} holds no audio", self.input.display());
         Ok((device, Work(listing)))
