@@ -2,27 +2,45 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::panic::resume_unwind;
+use std::thread::{self, ScopedJoinHandle};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use auricle_corpus::{Part, SpanKind, Utterance};
-use auricle_stage::{Progress, atomic, signals};
+use auricle_stage::atomic::{self, AtomicFile};
+use auricle_stage::{Progress, signals};
 use rayon::prelude::*;
 
 use crate::inputs::Item;
 use crate::judge::Doubt;
 use crate::output::ShardFile;
 use crate::pieces::Pieces;
-use crate::queue::Queue;
+use crate::queue::{Queue, Queued};
 use crate::settings::Settings;
 use crate::stamp::Stamp;
-use crate::work::{Fault, Lane, StagedFile, StagedRow, Work};
+use crate::work::{Fault, Lane, Record, StagedFile, StagedRow, Work};
 
-/// Does the queued units, a unit to a thread.
+/// Does the queued units, a unit to a thread. While the disk takes one, its thread goes on to the next.
 pub fn all(queue: &Queue, work: &Work, settings: &Settings) -> Result<()> {
     keep_freed_memory();
     let progress = Progress::resumed("recordings", queue.done, queue.done + queue.left);
-    queue.units.iter().par_bridge().try_for_each(|queued| {
-        Encoder { unit: queued.unit, work, settings, open: BTreeMap::new() }.run(queue.items(queued)?, &progress)
+    let wait = |saving: Option<ScopedJoinHandle<Result<()>>>| {
+        saving.map_or(Ok(()), |thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+    };
+    thread::scope(|scope| {
+        let encode = |earlier, &Queued { unit, .. }: &Queued, items| {
+            let (record, files) = Encoder { unit, work, settings, open: BTreeMap::new() }.run(items, &progress)?;
+            wait(earlier)?;
+            let save = move || {
+                files.into_iter().try_for_each(AtomicFile::commit)?;
+                work.write_record(unit, &record)
+            };
+            thread::Builder::new().spawn_scoped(scope, save).map(Some).context("cannot start a thread to save files")
+        };
+        let units = queue.units.iter().par_bridge();
+        units
+            .try_fold(|| None, |earlier, queued| encode(earlier, queued, queue.items(queued)?))
+            .try_for_each(|last| wait(last?))
     })
 }
 
@@ -46,7 +64,7 @@ struct OpenFile {
 }
 
 impl Encoder<'_> {
-    fn run(mut self, items: Vec<Item>, progress: &Progress) -> Result<()> {
+    fn run(mut self, items: Vec<Item>, progress: &Progress) -> Result<(Record, Vec<AtomicFile>)> {
         atomic::remove_leftovers(&self.work.unit_dir(self.unit));
         let files: Vec<_> = items.iter().flat_map(Item::files).collect();
         let mut record = self.work.new_record(Stamp::of(&files)?);
@@ -67,10 +85,13 @@ impl Encoder<'_> {
             }
             progress.advance(1);
         }
+        let mut files = Vec::new();
         for (lane, OpenFile { file, rows, has_dead_rows }) in self.open {
-            record.files.push(StagedFile { lane, output: file.commit()?, rows, has_dead_rows });
+            let (file, output) = file.close()?;
+            record.files.push(StagedFile { lane, output, rows, has_dead_rows });
+            files.push(file);
         }
-        self.work.write_record(self.unit, &record)
+        Ok((record, files))
     }
 
     /// The outer error ends the run; the inner one only rejects the recording.

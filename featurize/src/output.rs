@@ -36,11 +36,16 @@ impl ShardFile {
         self.writer.write(row, features).map_err(|error| under_its_name(&self.shown, error))
     }
 
-    pub fn commit(self) -> Result<Output> {
+    /// The whole file, which has yet to be committed.
+    pub fn close(self) -> Result<(AtomicFile, Output)> {
         self.writer.close().map_err(|error| under_its_name(&self.shown, error))?;
         let output = Output::of(self.file.temporary_path())?;
-        self.file.commit()?;
-        Ok(output)
+        Ok((self.file, output))
+    }
+
+    pub fn commit(self) -> Result<Output> {
+        let (file, output) = self.close()?;
+        file.commit().and(Ok(output))
     }
 }
 

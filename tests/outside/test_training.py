@@ -23,6 +23,7 @@ TRAINERS = {
     "vad": "train-vad",
     "vad-cnn": "train-vad --set network=cnn --set batch_size=2",
     "recognizer": "train-ppg recognizer",
+    "recognizer-threads": "train-ppg recognizer --threads 2",
     "synthesizer": "train-ppg synthesizer --recognizer {recognizer}",
     "critic": "train-mimic critic --aligner {recognizer} --set dropout=0.1",
     "actor": "train-mimic actor --set optimizer.kind=sgd",
@@ -37,7 +38,8 @@ STEPS = 10 * KILLS
 def command(binaries, dataset, tiny_recipe):
     def make_command(line, out, *flags):
         program, *arguments = line.split() if isinstance(line, str) else line
-        fixed = ["--data", dataset, "--out", out, "--recipe", tiny_recipe, "--threads", 1, "--device", "cpu"]
+        fixed = ["--data", dataset, "--out", out, "--recipe", tiny_recipe, "--device", "cpu"]
+        fixed += [] if "--threads" in arguments else ["--threads", 1]
         return [str(part) for part in (binaries / program, *arguments, *fixed, *flags)]
 
     return make_command

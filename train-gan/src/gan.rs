@@ -7,7 +7,7 @@ use auricle_nets::loss::{Loss, least_squares};
 use auricle_nets::mimic::WaveMimic;
 use auricle_nets::padded::Waves;
 use auricle_nets::spectral::Spectrum;
-use auricle_nets::{Denoised, Denoiser, Description, Weights, regression};
+use auricle_nets::{Denoised, Denoiser, Description, Mapping, Weights, regression};
 use auricle_trainer::{Batch, Examples, Family, Losses, OptimizerSpec, Turn, Validation};
 use tch::{Device, Kind, Tensor};
 
@@ -17,6 +17,9 @@ use crate::validation::ValidationSet;
 
 /// How many training examples set the waveform's weight and measure the adversarial share.
 const SAMPLE_EXAMPLES: u64 = 16;
+
+/// The audio that one core takes at a time. More only pushes the activations out of its cache.
+const PIECE_S: f32 = 8.0;
 
 /// Who learns in a step, and from what. The order is that of [`Gan::optimizers`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -186,6 +189,12 @@ impl Family for Gan {
         let objective = &adversarial * phases.adversarial_weight + &regression.total * phases.regression_weight;
         logged.extend([("loss", by_length(&regression.total)), ("generator", by_length(&adversarial))]);
         Ok(Losses { objective: ("generator_total", by_length(&objective)), logged })
+    }
+
+    fn cpu_piece_size(&self) -> Option<usize> {
+        // An example gives a mask's LSTM a row for each band. A plain LSTM needs the whole batch for as many.
+        let is_mask = self.settings.network.mapping == Mapping::Mask;
+        is_mask.then_some((PIECE_S / self.settings.mix.length_s) as usize)
     }
 
     fn validate(&self, with_metric: bool) -> Result<Validation> {

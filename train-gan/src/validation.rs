@@ -7,6 +7,7 @@ use auricle_nets::discriminator::Discriminator;
 use auricle_nets::loss::least_squares;
 use auricle_nets::padded::Waves;
 use auricle_nets::{Denoiser, Role};
+use auricle_torch_ext::Shared;
 use auricle_trainer::gradient::flat_gradients;
 use auricle_trainer::{Clip, Family, Validation, spread};
 use tch::{Kind, Tensor};
@@ -140,7 +141,8 @@ fn adversarial_share(gan: &Gan, discriminator: &Discriminator) -> Result<f64> {
     let own = |(name, tensor): (String, Tensor)| {
         (name.starts_with(Denoiser::SCOPE) && tensor.requires_grad()).then_some(tensor)
     };
-    let parameters: Vec<_> = gan.weights().with_role(Role::Parameter).into_iter().filter_map(own).collect();
+    let parameters: Vec<Shared> =
+        gan.weights().with_role(Role::Parameter).into_iter().filter_map(own).map(Into::into).collect();
     if parameters.is_empty() {
         return Ok(0.0);
     }

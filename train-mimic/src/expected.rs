@@ -37,7 +37,7 @@ pub fn batch<const N: usize>(tensors: &Tensors, names: [&'static str; N]) -> Bat
 
 /// Every loss that the step logs, and its gradient, must be that of `case` to 1e-5.
 pub fn assert_step(family: &dyn Family, step: u64, batch: &Batch, tensors: &Tensors, case: &str) {
-    let parameters: Vec<Tensor> = family.weights().with_role(Role::Parameter).into_values().collect();
+    let parameters: Vec<_> = family.weights().with_role(Role::Parameter).into_values().map(Into::into).collect();
     let objective = Objective { family, step, parameters: &parameters, precision: Precision::F32 };
     let means = objective.sums(batch, usize::MAX).unwrap().means().unwrap();
     let found = means.losses.into_iter().map(|(name, mean)| (name, Tensor::from(mean as f32)));

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use auricle_corpus::{FeatureSpec, FrontEnd, Shuffle, Table};
 use auricle_nets::ppg::{MelFeatures, MelFeaturesConfig};
+use auricle_signal::mel::MelConfig;
 use auricle_signal::random::{SliceRandom, stream};
 use auricle_trainer::TrainSettings;
 use tch::Tensor;
@@ -12,6 +13,15 @@ const PADDING_FRAMES: usize = 48;
 
 /// Examples are sorted by length within pools of this many batches.
 const POOL_BATCHES: u64 = 24;
+
+/// Enough to keep a core's matrix products efficient. More only pushes the activations out of its cache.
+const PIECE_FRAMES: usize = 1500;
+
+/// How many of these rows, at their mean length, one core should take at a time.
+pub fn piece_size(table: &Table, rows: impl ExactSizeIterator<Item = usize>, mel: &MelConfig) -> usize {
+    let count = rows.len();
+    PIECE_FRAMES * count / rows.map(|row| mel.stft.frames(table.entry(row).length_samples)).sum::<usize>().max(1)
+}
 
 /// Gives rows' features, from the dataset's own column where that fits.
 pub struct MelReader {

@@ -4,6 +4,7 @@ use anyhow::Result;
 use auricle_nets::loss::Loss;
 use auricle_nets::vad::{Detector, DetectorConfig};
 use auricle_nets::{Description, Role, Weights};
+use auricle_torch_ext::Shared;
 use auricle_trainer::{Batch, Family, Losses, OptimizerSpec, Validation};
 use tch::{Device, Kind, Reduction, Tensor};
 
@@ -15,7 +16,7 @@ pub struct Voice<'a> {
     weights: Weights,
     detector: Detector,
     /// The matrices and kernels, which L2 applies to.
-    penalised: Vec<Tensor>,
+    penalised: Vec<Shared>,
     valid: ValidationSet<'a>,
 }
 
@@ -23,7 +24,12 @@ impl<'a> Voice<'a> {
     pub fn new(config: DetectorConfig, settings: &'a VadSettings, valid: ValidationSet<'a>, device: Device) -> Self {
         let mut weights = Weights::trainable(device, settings.train.seed);
         let detector = Detector::new(config, &mut weights);
-        let penalised = weights.with_role(Role::Parameter).into_values().filter(|tensor| tensor.dim() > 1).collect();
+        let penalised = weights
+            .with_role(Role::Parameter)
+            .into_values()
+            .filter(|tensor| tensor.dim() > 1)
+            .map(Shared::from)
+            .collect();
         Self { settings, weights, detector, penalised, valid }
     }
 }

@@ -56,8 +56,7 @@ impl Detector {
     pub fn stream(&self) -> Result<DetectorStream<'_>, Error> {
         let span = self.mel.config().stft.window_samples;
         let windows = Windows::new(span, self.hop_samples(), span - self.look_ahead_samples);
-        let frame = vec![0.0; self.mel.config().stft.fft_samples];
-        Ok(DetectorStream { detector: self, run: self.network.start()?, windows, frame, frames: 0 })
+        Ok(DetectorStream { detector: self, run: self.network.start()?, windows, frames: 0 })
     }
 }
 
@@ -66,8 +65,6 @@ pub struct DetectorStream<'a> {
     detector: &'a Detector,
     run: Run<'a>,
     windows: Windows,
-    /// A window with the FFT's padding after it, which spares the transform its slow way for a signal's edge.
-    frame: Vec<f32>,
     frames: u64,
 }
 
@@ -76,10 +73,9 @@ impl DetectorStream<'_> {
     pub fn push(&mut self, samples: &[f32], output: &mut Vec<Detection>) -> Result<(), Error> {
         let detector = self.detector;
         self.windows.push(samples, |window| {
-            self.frame.iter_mut().zip(window).for_each(|(sample, &x)| *sample = crate::usable(x));
-            let features = detector.mel.compute(&self.frame);
+            let features = detector.mel.compute(&window.iter().copied().map(crate::usable).collect::<Vec<_>>());
             let time_s = (self.frames * detector.hop_samples() as u64) as f64 / f64::from(detector.sample_rate());
-            output.push(Detection { time_s, speech_prob: self.run.step(&features[..detector.mel.config().bands])?[0] });
+            output.push(Detection { time_s, speech_prob: self.run.step(&features)?[0] });
             self.frames += 1;
             Ok(())
         })

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use auricle_torch_ext::Autocast;
+use auricle_torch_ext::Shared;
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
@@ -37,8 +38,8 @@ pub struct Discriminator {
     trunk: Trunk,
     /// Apart from the model's weights, so that no optimiser or checkpoint ever sees them.
     trunk_weights: Weights,
-    weight: Tensor,
-    bias: Tensor,
+    weight: Shared,
+    bias: Shared,
 }
 
 impl Discriminator {

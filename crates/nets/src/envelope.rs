@@ -1,6 +1,7 @@
 //! A differentiable relative of STOI: how little the enhanced speech's band envelopes follow the clean speech's.
 
 use auricle_signal::stft::StftConfig;
+use auricle_torch_ext::Shared;
 use auricle_torch_ext::{Autocast, fused};
 use tch::{Device, Kind, Tensor};
 
@@ -18,7 +19,7 @@ const QUIET_SHARE: f64 = 1e-3;
 /// Third-octave bands and the segments that their envelopes are compared in.
 pub struct Envelopes {
     /// `[BANDS, bins]`.
-    bank: Tensor,
+    bank: Shared,
     segment_frames: i64,
 }
 
@@ -31,7 +32,7 @@ impl Envelopes {
         let bank: Vec<f32> =
             (0..BANDS).flat_map(|band| (0..stft.bins()).map(move |bin| f32::from(band_of(bin) == band))).collect();
         let segment_frames = ((SEGMENT_S * sample_rate as f32 / stft.hop_samples as f32).round() as i64).max(3);
-        Self { bank: Tensor::from_slice(&bank).view([BANDS, -1]).to_device(device), segment_frames }
+        Self { bank: Tensor::from_slice(&bank).view([BANDS, -1]).to_device(device).into(), segment_frames }
     }
 
     /// For each example, one minus the envelopes' mean correlation, within its first `frames` frames.

@@ -3,6 +3,7 @@
 use std::f64::consts::PI;
 
 use auricle_torch_ext::Autocast;
+use auricle_torch_ext::Shared;
 use tch::{Device, Tensor};
 
 use crate::padded::{self, Waves};
@@ -16,7 +17,7 @@ pub struct Resample {
     down: i64,
     reach: i64,
     /// `[up, 1, taps]`.
-    kernels: Tensor,
+    kernels: Shared,
 }
 
 impl Resample {
@@ -31,7 +32,7 @@ impl Resample {
             (cutoff * sinc * (0.5 + 0.5 * (PI * (x / ZEROS).clamp(-1.0, 1.0)).cos())) as f32
         };
         let taps: Vec<f32> = (0..up).flat_map(|phase| (-reach..reach + down).map(move |at| tap(phase, at))).collect();
-        Self { up, down, reach, kernels: Tensor::from_slice(&taps).view([up, 1, -1]).to_device(device) }
+        Self { up, down, reach, kernels: Tensor::from_slice(&taps).view([up, 1, -1]).to_device(device).into() }
     }
 
     pub fn forward(&self, waves: &Waves) -> Waves {

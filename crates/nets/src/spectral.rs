@@ -2,6 +2,7 @@
 
 use auricle_signal::mel::MelConfig;
 use auricle_signal::stft::{self, MIN_OVERLAP, Padding, StftConfig};
+use auricle_torch_ext::Shared;
 use auricle_torch_ext::{Autocast, fused};
 use tch::{Device, Tensor};
 
@@ -33,7 +34,7 @@ impl Spectrum {
 /// The short-time Fourier transform of batches.
 pub struct Stft {
     config: StftConfig,
-    window: Tensor,
+    window: Shared,
     plain: stft::Stft,
 }
 
@@ -42,7 +43,7 @@ impl Stft {
     pub fn new(config: StftConfig, device: Device) -> Self {
         Self {
             config,
-            window: Tensor::from_slice(&config.padded_window()).to_device(device),
+            window: Tensor::from_slice(&config.padded_window()).to_device(device).into(),
             plain: stft::Stft::new(config),
         }
     }
@@ -58,7 +59,7 @@ impl Stft {
             Padding::Reflect => samples.reflection_pad1d([lead, fft - lead]),
             Padding::None => samples.constant_pad_nd([0, fft - self.config.window_samples as i64]),
         };
-        let frames = padded.unfold(1, fft, self.config.hop_samples as i64) * &self.window;
+        let frames = padded.unfold(1, fft, self.config.hop_samples as i64) * &*self.window;
         let mut planes = frames.fft_rfft(None, -1, "backward").view_as_real().unbind(-1).into_iter();
         let mut plane = || planes.next().expect("a complex number has two parts").contiguous();
         Spectrum { re: plane(), im: plane() }
@@ -80,7 +81,7 @@ impl Stft {
     /// To `[batch, length]`, by weighted overlap-add. The frames must reach that far.
     pub fn inverse(&self, spectrum: &Spectrum, length: i64) -> Tensor {
         let bins = Tensor::stack(&[&spectrum.re, &spectrum.im], -1).view_as_complex();
-        let frames = bins.fft_irfft(self.config.fft_samples as i64, -1, "backward") * &self.window;
+        let frames = bins.fft_irfft(self.config.fft_samples as i64, -1, "backward") * &*self.window;
         let squares = self.window.square().expand([1, frames.size()[1], -1], false);
         let cut = |signal: Tensor| signal.narrow(1, self.config.lead_samples() as i64, length);
         cut(self.overlap_add(&frames)) * cut(self.overlap_add(&squares)).clamp_min(f64::from(MIN_OVERLAP)).reciprocal()
@@ -102,13 +103,13 @@ pub struct Mel {
     config: MelConfig,
     stft: Stft,
     /// `[bands, bins]`.
-    bank: Tensor,
+    bank: Shared,
 }
 
 impl Mel {
     /// Puts the window and the bank on `device`.
     pub fn new(config: MelConfig, device: Device) -> Self {
-        let bank = Tensor::from_slice(&config.bank()).view([config.bands as i64, -1]).to_device(device);
+        let bank = Tensor::from_slice(&config.bank()).view([config.bands as i64, -1]).to_device(device).into();
         Self { config, stft: Stft::new(config.stft, device), bank }
     }
 

@@ -2,6 +2,7 @@
 
 use auricle_signal::mel::{MelConfig, MelScale};
 use auricle_signal::stft::{Padding, StftConfig, Window};
+use auricle_torch_ext::Shared;
 use tch::{Kind, Tensor};
 
 use crate::layers::Dense;
@@ -41,7 +42,7 @@ const DENSE: [(usize, i64, i64); 3] = [(0, 6 * 4 * 512, 4096), (2, 4096, 4096), 
 /// The network.
 pub struct Vggish {
     mel: Mel,
-    convolutions: [(Tensor, Tensor, bool); 6],
+    convolutions: [(Shared, Shared, bool); 6],
     dense: [Dense; 3],
 }
 

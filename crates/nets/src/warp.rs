@@ -1,13 +1,14 @@
 //! A frequency axis with fewer points than bins: one for each low bin, where harmonics matter, then ever sparser.
 
+use auricle_torch_ext::Shared;
 use auricle_torch_ext::{Autocast, fused};
 use tch::{Device, Kind, Tensor};
 
 pub struct Warp {
     /// `[points, bins]`, with rows that add up to one.
-    pub(crate) pool: Tensor,
+    pub(crate) pool: Shared,
     /// `[bins, points]`, likewise.
-    pub(crate) spread: Tensor,
+    pub(crate) spread: Shared,
 }
 
 impl Warp {
@@ -25,7 +26,8 @@ impl Warp {
         let spread = Tensor::from_slice(&(0..points).flat_map(triangle).collect::<Vec<_>>())
             .view([points as i64, -1])
             .to_device(device);
-        Self { pool: &spread / spread.sum_dim_intlist(1, true, Kind::Float), spread: spread.tr().contiguous() }
+        let pool = &spread / spread.sum_dim_intlist(1, true, Kind::Float);
+        Self { pool: pool.into(), spread: spread.tr().contiguous().into() }
     }
 
     /// The weighted mean of the bins around each point.

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use auricle_signal::random;
+use auricle_torch_ext::Shared;
 use tch::{Device, Kind, Tensor};
 
 use crate::tensor_file::{self, Tensors};
@@ -54,7 +55,7 @@ pub struct Weights {
     device: Device,
     /// `None` for a model that is about to be loaded and never trained.
     seed: Option<u64>,
-    tensors: BTreeMap<String, (Tensor, Role)>,
+    tensors: BTreeMap<String, (Shared, Role)>,
 }
 
 impl Weights {
@@ -130,16 +131,16 @@ impl Scope<'_> {
     }
 
     /// A new tensor that optimisers train.
-    pub fn parameter(&mut self, name: &str, shape: &[i64], init: Init) -> Tensor {
+    pub fn parameter(&mut self, name: &str, shape: &[i64], init: Init) -> Shared {
         self.add(name, shape, init, Role::Parameter)
     }
 
     /// A new tensor that is saved with the model but takes no gradient.
-    pub fn buffer(&mut self, name: &str, shape: &[i64], init: Init) -> Tensor {
+    pub fn buffer(&mut self, name: &str, shape: &[i64], init: Init) -> Shared {
         self.add(name, shape, init, Role::Buffer)
     }
 
-    fn add(&mut self, name: &str, shape: &[i64], init: Init, role: Role) -> Tensor {
+    fn add(&mut self, name: &str, shape: &[i64], init: Init, role: Role) -> Shared {
         let name = format!("{}{name}", self.prefix);
         let tensor = match self.weights.seed {
             None => Tensor::zeros(shape, (Kind::Float, self.device())),
@@ -150,8 +151,8 @@ impl Scope<'_> {
                 tensor.set_requires_grad(role == Role::Parameter)
             }
         };
-        let earlier = self.weights.tensors.insert(name, (tensor.shallow_clone(), role));
+        let earlier = self.weights.tensors.insert(name, (tensor.shallow_clone().into(), role));
         assert!(earlier.is_none(), "two tensors under {} share a name", self.prefix);
-        tensor
+        tensor.into()
     }
 }

@@ -2,6 +2,7 @@
 
 use auricle_signal::mel::{MelConfig, MelScale};
 use auricle_signal::stft::{Padding, StftConfig, Window};
+use auricle_torch_ext::Shared;
 use tch::{Kind, Tensor};
 
 use crate::padded::{self, Waves};
@@ -30,7 +31,7 @@ pub const FRONT_END: MelConfig = MelConfig {
 pub struct WhisperFront {
     mel: Mel,
     /// Weight, bias and stride.
-    convolutions: [(Tensor, Tensor, i64); 2],
+    convolutions: [(Shared, Shared, i64); 2],
 }
 
 impl WhisperFront {

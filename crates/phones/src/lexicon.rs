@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use auricle_stage::{cache, text, versioned};
 
-use crate::lexicon_rows::{self, number};
+use crate::lexicon_rows::{self, Row, number};
 use crate::words::fold;
 
 /// How a stored lexicon starts. Its version follows.
@@ -38,31 +38,27 @@ impl Lexicon {
         }
         let rows = lexicon_rows::read(text)?;
         ensure!(!rows.is_empty(), "it has no words");
-        let reversed = rows.iter().filter(|(_, fields)| fields.len() == 2 && fields[0].contains(' ')).count();
+        let reversed = rows.iter().filter(|row| row.word.contains(' ') && row.rest.split_terminator(' ').count() == 1);
         ensure!(
-            2 * reversed <= rows.len(),
+            2 * reversed.count() <= rows.len(),
             "its phones seem to come before its words; add a header that calls the columns `phones` and `word`"
         );
         // Some phone sets have digits as phones, so a bare 1 is a probability only if every line has a number there.
-        let weighted = rows.iter().all(|(_, fields)| fields.len() > 2 && number(&fields[1]).is_some());
+        let weighted =
+            rows.iter().all(|row| row.rest.split_once(' ').is_some_and(|(first, _)| number(first).is_some()));
 
-        let mut best: BTreeMap<String, (f64, String)> = BTreeMap::new();
-        for (line, fields) in &rows {
-            let Some((word, rest)) = fields.split_first() else { continue };
-            let is_weight = |(at, field): &(usize, &String)| {
-                number(field).is_some() && (field.contains('.') || weighted && *at == 0)
-            };
-            let (weights, phones) = rest.split_at(rest.iter().enumerate().take_while(is_weight).count());
+        let mut entries = Vec::with_capacity(rows.len());
+        for Row { line, word, rest } in &rows {
+            let (weight, phones) = weight_and_phones(rest, weighted);
             if phones.is_empty() {
                 bail!("line {line} has the word {word:?} and no phones. Each line needs a word and then its phones.");
             }
-            let entry = (weights.first().and_then(|weight| number(weight)).unwrap_or(1.0), phones.join(" "));
-            let held = best.entry(fold(without_variant(word))).or_insert((f64::NEG_INFINITY, String::new()));
-            if entry.0 > held.0 {
-                *held = entry;
-            }
+            entries.push((fold(without_variant(word)), weight.unwrap_or(1.0), phones));
         }
-        Ok(Self { words: best.into_iter().map(|(word, (_, phones))| (word, phones)).collect() })
+        // The sort is stable, so of equally likely pronunciations the first stays.
+        entries.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+        entries.dedup_by(|later, earlier| later.0 == earlier.0);
+        Ok(Self { words: entries.into_iter().map(|(word, _, phones)| (word, phones.into())).collect() })
     }
 
     /// Reads what [`to_text`](Self::to_text) wrote. That needs no guesses, so every word comes back as it was.
@@ -80,30 +76,51 @@ impl Lexicon {
     /// The same with CMUdict's stress marks, a final 0, 1 or 2 after a letter, taken off the phones.
     #[must_use]
     pub fn without_stress(mut self) -> Self {
-        fn plain(phone: &str) -> &str {
-            phone.strip_suffix(['0', '1', '2']).filter(|rest| rest.ends_with(char::is_alphabetic)).unwrap_or(phone)
-        }
+        let mut plain = String::new();
         for phones in self.words.values_mut() {
-            *phones = phones.split(' ').map(plain).collect::<Vec<_>>().join(" ");
+            plain.clear();
+            for phone in each_phone(phones) {
+                let unmarked = phone.strip_suffix(['0', '1', '2']).filter(|rest| rest.ends_with(char::is_alphabetic));
+                plain.extend([" ", unmarked.unwrap_or(phone)]);
+            }
+            plain[1..].clone_into(phones);
         }
         self
     }
 
     /// The phones of a word in any letter case.
     pub fn phones(&self, word: &str) -> Option<impl Iterator<Item = &str> + use<'_>> {
-        self.words.get(&fold(word)).map(|phones| phones.split(' '))
+        self.words.get(&fold(word)).map(|phones| each_phone(phones))
     }
 
     /// Every phone that some word has.
     pub fn inventory(&self) -> BTreeSet<&str> {
         // Collected directly, all million of them would be sorted first.
-        self.words.values().flat_map(|phones| phones.split(' ')).collect::<HashSet<_>>().into_iter().collect()
+        self.words.values().flat_map(|phones| each_phone(phones)).collect::<HashSet<_>>().into_iter().collect()
     }
 
     /// A comment with the format's version, and then sorted words with a tab before their phones. Files that mean the same give the same text.
     pub fn to_text(&self) -> String {
-        let lines: String = self.words.iter().map(|(word, phones)| format!("{word}\t{phones}\n")).collect();
-        format!("{STORED_MARK}{FORMAT_VERSION}\n{lines}")
+        let mut text = format!("{STORED_MARK}{FORMAT_VERSION}\n");
+        text.extend(self.words.iter().flat_map(|(word, phones)| [word, "\t", phones, "\n"]));
+        text
+    }
+}
+
+/// On pieces this short, it is several times as fast as `split(' ')`.
+fn each_phone(phones: &str) -> impl Iterator<Item = &str> {
+    phones.split_ascii_whitespace()
+}
+
+/// The first of the numbers that lead `fields`, and what follows them all.
+fn weight_and_phones(mut fields: &str, weighted: bool) -> (Option<f64>, &str) {
+    let mut weight = None;
+    loop {
+        let (field, rest) = fields.split_once(' ').unwrap_or((fields, ""));
+        match number(field).filter(|_| field.contains('.') || weighted && weight.is_none()) {
+            Some(value) => (weight, fields) = (weight.or(Some(value)), rest),
+            None => return (weight, fields),
+        }
     }
 }
 

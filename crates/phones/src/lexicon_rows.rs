@@ -1,5 +1,6 @@
 //! The lines of a lexicon as fields, whatever separates them.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
@@ -21,20 +22,33 @@ struct Header {
     columns: usize,
 }
 
-/// Each entry's line number and fields: the word, and then each number and phone.
-pub fn read(text: &str) -> Result<Vec<(usize, Vec<String>)>> {
+/// An entry.
+pub struct Row<'a> {
+    pub line: usize,
+    pub word: Cow<'a, str>,
+    /// Its numbers and phones, with single spaces between.
+    pub rest: Cow<'a, str>,
+}
+
+/// The entries, in the file's order.
+pub fn read<'a>(text: &'a str) -> Result<Vec<Row<'a>>> {
     let lines: Vec<_> = (1..).zip(text.lines()).filter(|(_, line)| is_entry(line.trim())).collect();
     let header =
         lines.iter().take(TITLE_LINES + 1).zip(1..).find_map(|((_, line), end)| Some((Header::of(line)?, end)));
     // A word may hold a comma, so only one on most lines makes a table.
     let is_usual = |&mark: &u8| 2 * lines.iter().filter(|(_, line)| splits(line.trim(), mark)).count() > lines.len();
     let separator = [b',', b';', b'|'].into_iter().find(is_usual);
-    let row = |&(number, line): &(usize, &str)| {
+    let row = |&(number, line): &(usize, &'a str)| {
+        if let Some((word, rest)) =
+            line.split_once(' ').filter(|_| header.is_none() && separator.is_none() && is_tidy(line))
+        {
+            return Ok(Row { line: number, word: word.into(), rest: rest.into() });
+        }
         let cells = match &header {
             Some((header, _)) => header.arrange(line),
             None => unnamed(line.trim(), separator),
         };
-        cells.and_then(|cells| fields(&cells)).map(|fields| (number, fields)).with_context(|| format!("line {number}"))
+        cells.and_then(|cells| tidied(number, &cells)).with_context(|| format!("line {number}"))
     };
     lines[header.as_ref().map_or(0, |(_, end)| *end)..].iter().map(row).collect()
 }
@@ -47,6 +61,13 @@ pub fn number(field: &str) -> Option<f64> {
 fn is_entry(line: &str) -> bool {
     let is_comment = line == "#" || ["# ", ";;;", "sep="].iter().any(|start| line.starts_with(start));
     !is_comment && !line.chars().all(|character| character.is_whitespace() || ",;|".contains(character))
+}
+
+/// Whether a line is already fields with single spaces between. Most are, and taking them apart would slow every launch.
+fn is_tidy(line: &str) -> bool {
+    line.as_bytes()
+        .split(|&byte| byte == b' ')
+        .all(|field| field.first().is_some_and(|&first| first != b'#') && field.iter().all(u8::is_ascii_graphic))
 }
 
 /// Whether `mark` follows the line's first word.
@@ -112,11 +133,11 @@ fn cells(line: &str, separator: u8) -> Result<Vec<String>> {
     Ok(cells.iter().map(str::trim).map(unquoted).collect())
 }
 
-fn fields(cells: &[String]) -> Result<Vec<String>> {
+fn tidied(line: usize, cells: &[String]) -> Result<Row<'static>> {
     let word = cells.iter().take(1).flat_map(|cell| cell.split_whitespace()).collect::<Vec<_>>().join(" ");
     ensure!(!word.is_empty(), "it has no word");
     let rest = cells[1..].iter().flat_map(|cell| cell.split_whitespace()).take_while(|token| *token != "#");
-    let fields: Vec<_> = [word].into_iter().chain(rest.map(String::from)).collect();
-    ensure!(!fields.iter().any(|field| field.contains(char::is_control)), "it has a control character");
-    Ok(fields)
+    let rest = rest.collect::<Vec<_>>().join(" ");
+    ensure!(!word.contains(char::is_control) && !rest.contains(char::is_control), "it has a control character");
+    Ok(Row { line, word: word.into(), rest: rest.into() })
 }

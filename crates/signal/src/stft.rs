@@ -111,10 +111,15 @@ impl Stft {
     pub fn for_each_frame(&self, samples: &[f32], mut visit: impl FnMut(&[Complex32])) {
         let (mut frame, mut bins) = (self.forward.make_input_vec(), self.forward.make_output_vec());
         let mut scratch = self.forward.make_scratch_vec();
+        // The rest of a frame is the window's padding, so the signal need not reach that far.
+        let used = if self.config.padding == Padding::None { self.config.window_samples } else { frame.len() };
         for index in 0..self.config.frames(samples.len()) {
             let start = (index * self.config.hop_samples) as isize - self.config.lead_samples() as isize;
-            match usize::try_from(start).ok().and_then(|start| samples.get(start..start + frame.len())) {
-                Some(inside) => frame.iter_mut().zip(inside).zip(&self.window).for_each(|((out, x), w)| *out = x * w),
+            match usize::try_from(start).ok().and_then(|start| samples.get(start..start + used)) {
+                Some(inside) => {
+                    frame.iter_mut().zip(inside).zip(&self.window).for_each(|((out, x), w)| *out = x * w);
+                    frame[used..].fill(0.0);
+                }
                 None => (frame.iter_mut().zip(start..).zip(&self.window))
                     .for_each(|((out, at), w)| *out = self.padded_sample(samples, at) * w),
             }

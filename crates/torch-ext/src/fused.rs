@@ -1,5 +1,5 @@
-//! `auricle_kernels` as differentiable operations on tensors. Wherever [`applies`] says no, the layers fall
-//! back on libtorch's own operations, and callers of the other two must do the same.
+//! `auricle_kernels` as differentiable operations on tensors. Wherever [`applies`] says no, [`linear`],
+//! [`layer_norm`] and [`lstm`] fall back on libtorch's own operations, and callers of the others must do the same.
 
 use auricle_kernels as kernels;
 use auricle_kernels::lstm::{Gradients, Lstm, Trace};
@@ -45,6 +45,13 @@ fn width(tensor: &Tensor) -> usize {
 /// A new tensor of `like`'s shape but for its last axis.
 fn with_width(like: &Tensor, width: i64) -> Tensor {
     Tensor::empty([&like.size()[..like.dim() - 1], &[width]].concat(), FLOATS)
+}
+
+/// A new tensor on the host, all of whose values `fill` writes.
+pub(crate) fn filled(shape: &[i64], fill: impl FnOnce(&mut [f32])) -> Tensor {
+    let mut tensor = Tensor::empty(shape, FLOATS);
+    fill(values_mut(&mut tensor));
+    tensor
 }
 
 /// As `Tensor::linear`.
@@ -97,22 +104,50 @@ pub fn layer_norm(x: &Tensor, weight: &Tensor, bias: &Tensor, epsilon: f32) -> T
     })
 }
 
+/// A centred, zero-padded convolution over the frames of `[batch, frames, channels]`, with each channel by itself. The
+/// weight is `[channels, 1, kernel, 1]`, for an odd kernel.
+pub fn depthwise(x: &Tensor, weight: &Tensor, bias: &Tensor) -> Tensor {
+    fn convolved(x: &Tensor, taps: &Tensor, bias: &Tensor) -> Tensor {
+        let (mut y, sequence) = (x.empty_like(), x.numel() / x.size()[0] as usize);
+        for (y, x) in values_mut(&mut y).chunks_exact_mut(sequence).zip(values(x).chunks_exact(sequence)) {
+            kernels::depthwise::convolve(y, x, values(taps), values(bias));
+        }
+        y
+    }
+    let (inputs, shape) = ([x, weight, bias], weight.size());
+    let [x, taps, bias] = [x, &weight.data().flatten(1, 3).tr(), bias].map(kept);
+    assert!(shape[2] % 2 == 1 && [width(&x); 2] == [width(&taps), bias.numel()], "the weight does not fit the input");
+    node::attach(convolved(&x, &taps, &bias), &inputs, move |d_y, pass| {
+        if pass.wants(0) {
+            pass.give(0, &convolved(d_y, &taps.flip(0), &bias.zeros_like()));
+        }
+        if pass.wants(1) || pass.wants(2) {
+            let (mut d_taps, mut d_bias, sequence) =
+                (taps.zeros_like(), bias.zeros_like(), x.numel() / x.size()[0] as usize);
+            for (d_y, x) in values(d_y).chunks_exact(sequence).zip(values(&x).chunks_exact(sequence)) {
+                kernels::depthwise::add_parameter_gradients(values_mut(&mut d_taps), values_mut(&mut d_bias), d_y, x);
+            }
+            pass.give(1, &d_taps.tr().contiguous().view(&shape[..]));
+            pass.give(2, &d_bias);
+        }
+    })
+}
+
 /// As `Tensor::lstm` for one layer on `[steps, rows, inputs]`: the outputs, and the last hidden values and cells. No
 /// gradient passes through either state.
-pub fn lstm(x: &Tensor, state: &[Tensor; 2], parameters: &[Tensor; 4]) -> (Tensor, [Tensor; 2]) {
+pub fn lstm(x: &Tensor, state: &[Tensor; 2], parameters: [&Tensor; 4]) -> (Tensor, [Tensor; 2]) {
     fn layer<'a>(x: &Tensor, parameters: &'a [Tensor; 3]) -> Lstm<'a> {
         let [input_weight, hidden_weight, bias] = parameters.each_ref().map(values);
         Lstm { rows: x.size()[1] as usize, input_weight, hidden_weight, bias }
     }
     if !applies(x) {
         // With no dropout, "training" only makes cuDNN keep what a backward pass needs.
-        let training = x.requires_grad() || parameters.iter().any(Tensor::requires_grad);
-        let (y, hidden, cells) =
-            x.lstm(&state.each_ref(), &parameters.each_ref(), true, 1, 0.0, training, false, false);
+        let training = x.requires_grad() || parameters.into_iter().any(Tensor::requires_grad);
+        let (y, hidden, cells) = x.lstm(&state.each_ref(), &parameters, true, 1, 0.0, training, false, false);
         return (y, [hidden.detach(), cells.detach()]);
     }
     let inputs: Vec<_> = std::iter::once(x).chain(parameters).collect();
-    let [input_weight, hidden_weight, input_bias, hidden_bias] = parameters.each_ref().map(kept);
+    let [input_weight, hidden_weight, input_bias, hidden_bias] = parameters.map(kept);
     let (x, steps, rows, units) = (kept(x), x.size()[0], x.size()[1], hidden_weight.size()[1]);
     assert_eq!(width(&x), width(&input_weight), "the input's width is not the weight's");
     let parameters = [input_weight, hidden_weight, input_bias + hidden_bias];
@@ -218,13 +253,22 @@ mod tests {
     }
 
     #[test]
+    fn depthwise_equals_libtorchs_at_every_edge() {
+        for [frames, channels, kernel] in [[1, 1, 1], [2, 3, 9], [30, 37, 5]] {
+            let (x, weight, bias) = (leaf(&[3, frames, channels]), leaf(&[channels, 1, kernel, 1]), leaf(&[channels]));
+            let theirs = x.transpose(1, 2).conv1d(&weight.squeeze_dim(3), Some(&bias), 1, kernel / 2, 1, channels);
+            assert_same(&depthwise(&x, &weight, &bias), &theirs.transpose(1, 2), &[&x, &weight, &bias]);
+        }
+    }
+
+    #[test]
     fn lstm_equals_libtorchs_across_blocks() {
         for [steps, rows, inputs, units] in [[1, 1, 2, 3], [20, 19, 7, 18], [3, 130, 32, 32]] {
             let shapes: [&[i64]; 4] = [&[4 * units, inputs], &[4 * units, units], &[4 * units], &[4 * units]];
             let parameters = shapes.map(|shape| (leaf(shape) * 0.2).detach().set_requires_grad(true));
             let (x, state) =
                 (leaf(&[steps, rows, inputs]), [0.5, -2.0].map(|scale| leaf(&[1, rows, units]).detach() * scale));
-            let (ours, last) = lstm(&x, &state, &parameters);
+            let (ours, last) = lstm(&x, &state, parameters.each_ref());
             let (theirs, hidden, cells) =
                 x.lstm(&state.each_ref(), &parameters.each_ref(), true, 1, 0.0, true, false, false);
             assert!(last[0].allclose(&hidden, 0.0, 1e-5, false) && last[1].allclose(&cells, 0.0, 1e-5, false));

@@ -7,6 +7,7 @@ use std::thread::{Builder, Scope};
 
 use anyhow::{Context, Result};
 use auricle_stage::catch_panic;
+use auricle_torch_ext::Shared;
 use tch::{Device, Tensor};
 
 /// Batches that each thread may hold ready.
@@ -20,11 +21,6 @@ pub trait Examples: Sync {
     /// The positions in one pass over the data.
     fn epoch_len(&self) -> u64;
 
-    /// Whether a batch costs so little beside its step that, on a CPU, no core need be set aside for making it.
-    fn are_cheap(&self) -> bool {
-        false
-    }
-
     /// Whether a batch takes longer to make than a CPU takes to learn from it. One more thread then makes them.
     fn are_costly(&self) -> bool {
         false
@@ -35,13 +31,13 @@ pub trait Examples: Sync {
 #[derive(Debug)]
 pub struct Batch {
     ids: Vec<String>,
-    tensors: BTreeMap<&'static str, Tensor>,
+    tensors: BTreeMap<&'static str, Shared>,
 }
 
 impl Batch {
     /// A batch of the examples that messages call `ids`.
     pub fn new(ids: Vec<String>, tensors: impl IntoIterator<Item = (&'static str, Tensor)>) -> Self {
-        Self { ids, tensors: tensors.into_iter().collect() }
+        Self { ids, tensors: tensors.into_iter().map(|(name, tensor)| (name, tensor.into())).collect() }
     }
 
     /// The examples' names.

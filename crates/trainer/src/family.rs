@@ -7,7 +7,7 @@ use auricle_nets::{Description, Weights};
 use crate::{Batch, OptimizerSettings};
 
 /// A model, its losses and its validation. Every method depends only on its arguments and the weights.
-pub trait Family {
+pub trait Family: Sync {
     /// All tensors that training may change. Frozen networks stay outside.
     fn weights(&self) -> &Weights;
 
@@ -35,10 +35,10 @@ pub trait Family {
     /// The losses of that step, on its batch or on any part of it.
     fn losses(&self, step: u64, batch: &Batch) -> Result<Losses>;
 
-    /// On a CPU, the most examples of `batch` that should go through the network at once. Pieces give the same update
-    /// with less memory.
-    fn cpu_piece_size(&self, _batch: &Batch) -> usize {
-        usize::MAX
+    /// How many examples suit one CPU core. The cores then take such pieces of a batch side by side, which is faster and
+    /// smaller for a narrow network, but wrong for one with running statistics. With `None` they share each operation.
+    fn cpu_piece_size(&self) -> Option<usize> {
+        None
     }
 
     /// Scores the weights as they are, with the family's own, slower metric if `with_metric`. Gradients are off.

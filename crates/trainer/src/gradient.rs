@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use auricle_stage::catch_panic;
-use auricle_torch_ext::Autocast;
+use auricle_torch_ext::{Autocast, Shared};
 use tch::{Kind, Tensor};
 
 use crate::{Batch, Family, Precision};
@@ -41,7 +41,7 @@ pub struct Objective<'a> {
     /// The steps finished so far.
     pub step: u64,
     /// Only these get a gradient, whatever else the loss passes through.
-    pub parameters: &'a [Tensor],
+    pub parameters: &'a [Shared],
     /// The forward pass's precision.
     pub precision: Precision,
 }
@@ -77,13 +77,13 @@ impl Objective<'_> {
 }
 
 /// The gradient of a scalar for each parameter, flattened. It is zero where the scalar doesn't depend on one.
-pub fn flat_gradients(scalar: &Tensor, parameters: &[Tensor]) -> Result<Vec<Tensor>> {
+pub fn flat_gradients(scalar: &Tensor, parameters: &[Shared]) -> Result<Vec<Tensor>> {
     let gradients = if parameters.is_empty() || !scalar.requires_grad() {
         Vec::new()
     } else {
-        Tensor::f_run_backward(&[scalar], parameters, false, false)?
+        Tensor::f_run_backward(&[scalar], &Vec::from_iter(parameters), false, false)?
     };
-    let flat = |(index, parameter): (usize, &Tensor)| match gradients.get(index) {
+    let flat = |(index, parameter): (usize, &Shared)| match gradients.get(index) {
         Some(gradient) if gradient.defined() => gradient.reshape([-1]),
         _ => parameter.zeros_like().view([-1]),
     };

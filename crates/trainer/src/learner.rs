@@ -8,6 +8,7 @@ use auricle_torch_ext::memory;
 
 use crate::checkpoint::State;
 use crate::gradient::{Objective, Sums};
+use crate::lanes::Lanes;
 use crate::optimizer::Optimizer;
 use crate::ranks::World;
 use crate::{Batch, Family, TrainSettings, Validation};
@@ -20,6 +21,7 @@ pub struct Learner<'a> {
     pub piece_size: usize,
     /// The examples behind the latest skipped step, in words.
     pub blame: String,
+    lanes: Lanes,
     optimizers: Vec<Optimizer>,
     /// The moving average of the weights; empty if it is off.
     average: Tensors,
@@ -28,7 +30,7 @@ pub struct Learner<'a> {
 }
 
 impl<'a> Learner<'a> {
-    pub fn new(family: &'a dyn Family, settings: &'a TrainSettings, schedule_steps: u64) -> Self {
+    pub fn new(family: &'a dyn Family, settings: &'a TrainSettings, lanes: Lanes, schedule_steps: u64) -> Self {
         let copy = || tensor_file::snapshot(&family.weights().all());
         Self {
             family,
@@ -36,6 +38,7 @@ impl<'a> Learner<'a> {
             state: State { schedule_steps, ..State::default() },
             piece_size: settings.batch_size as usize,
             blame: String::new(),
+            lanes,
             optimizers: family.optimizers().into_iter().map(|spec| Optimizer::new(spec, family.weights())).collect(),
             average: if settings.average_decay > 0.0 { copy() } else { Tensors::new() },
             best: copy(),
@@ -134,19 +137,17 @@ impl<'a> Learner<'a> {
 
     /// Halves the piece size until the batch goes through.
     fn sums_that_fit(&mut self, batch: &Batch, rank: usize, undo_forward: &dyn Fn() -> Result<()>) -> Result<Sums> {
-        let on_cpu = !self.family.weights().device().is_cuda();
-        let wanted = if on_cpu { self.family.cpu_piece_size(batch).max(1) } else { usize::MAX };
+        let (seed, step) = (self.settings.seed, self.state.step);
+        let dropout = |lane| random::stream(seed, &format!("dropout of rank {rank}, lane {lane}"), step).random();
         loop {
-            let tried = self.piece_size.min(wanted).min(batch.ids().len());
-            let mut dropout = random::stream(self.settings.seed, &format!("dropout of rank {rank}"), self.state.step);
-            tch::manual_seed(dropout.random_range(0..i64::MAX));
-            let error = match self.objective().sums(batch, tried) {
+            let cut = self.lanes.cut(batch.ids().len(), self.piece_size);
+            let error = match self.lanes.sums(&self.objective(), batch, cut, dropout) {
                 Err(error) if memory::is_exhausted(&format!("{error:#}")) => error,
                 other => return other,
             };
             memory::release(self.family.weights().device());
             undo_forward()?;
-            let step = self.state.step + 1;
+            let (step, tried) = (step + 1, cut.at_once().min(batch.ids().len()));
             if memory::give_up_onednn(&format!("{error:#}")) {
                 eprintln!(
                     "step {step} left oneDNN no memory for its code; going on without it, more slowly until the next start"

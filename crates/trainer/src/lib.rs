@@ -3,6 +3,7 @@
 //! Phases, batches, learning rates and dropout are all pure functions of the step. So a checkpoint needs only
 //! tensors and a few counters, and a resumed run equals an undisturbed one.
 
+pub mod apply;
 mod args;
 mod batch;
 mod checkpoint;
@@ -10,6 +11,7 @@ pub mod device;
 mod family;
 pub mod gradient;
 mod keeper;
+mod lanes;
 mod learner;
 mod logs;
 mod muon;

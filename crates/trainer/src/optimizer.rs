@@ -6,7 +6,7 @@ use anyhow::Result;
 use auricle_nets::tensor_file::Tensors;
 use auricle_nets::{Role, Weights};
 use auricle_stage::settings::Checks;
-use auricle_torch_ext::{AdamStep, fused_adamw};
+use auricle_torch_ext::{AdamStep, Shared, fused_adamw};
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
@@ -116,7 +116,7 @@ impl OptimizerSettings {
 
 pub(crate) struct Optimizer {
     pub spec: OptimizerSpec,
-    pub parameters: Vec<Tensor>,
+    pub parameters: Vec<Shared>,
     names: Vec<String>,
     /// Adam has two, and SGD only the first.
     moments: Vec<Vec<Tensor>>,
@@ -129,7 +129,7 @@ impl Optimizer {
         let (names, parameters): (_, Vec<_>) = weights.with_role(Role::Parameter).into_iter().filter(own).unzip();
         let count = if spec.settings.kind == Some(OptimizerKind::Sgd) { 1 } else { 2 };
         let moments = (0..count).map(|_| parameters.iter().map(Tensor::zeros_like).collect()).collect();
-        Self { spec, parameters, names, moments }
+        Self { spec, parameters: parameters.into_iter().map(Shared::from).collect(), names, moments }
     }
 
     /// Handles to its moments, under their names in a checkpoint.
@@ -155,7 +155,7 @@ impl Optimizer {
         for (index, (parameter, gradient)) in self.parameters.iter().zip(&gradients).enumerate() {
             let by_muon = kind == Some(OptimizerKind::Muon) && muon::suits(parameter);
             if !by_muon && kind != Some(OptimizerKind::Sgd) {
-                let tensors = [parameter, gradient, &self.moments[0][index], &self.moments[1][index]];
+                let tensors = [&**parameter, gradient, &self.moments[0][index], &self.moments[1][index]];
                 for_adam.iter_mut().zip(tensors).for_each(|(list, tensor)| list.push(tensor.shallow_clone()));
                 continue;
             }

@@ -13,6 +13,7 @@ use tch::Device;
 use crate::batch::Loader;
 use crate::device::{self, Chosen};
 use crate::keeper::{Keeper, RECIPE_FILE};
+use crate::lanes::Lanes;
 use crate::learner::Learner;
 use crate::ranks::{Placement, World};
 use crate::retention::Checkpoints;
@@ -82,8 +83,8 @@ impl Session {
         let placement = Placement::find(args.workers, args.device)?;
         let device = device::choose(args.device, placement.local_rank, placement.local_size)?;
         let threads = threads::share(args.threads, placement.local_size);
-        // The two kinds never share a core: libtorch's threads wait for each other after every operation, so one that
-        // is held up stalls them all. Beside a GPU, nearly all the host's work is making batches.
+        // libtorch's threads wait for each other after every operation, so they share no core with those that make
+        // batches. Beside a GPU, that is nearly all of the host's work.
         let loader_threads = if device.device.is_cuda() { threads - 1 } else { threads / 4 }.max(1);
         auricle_torch_ext::init((threads - loader_threads).max(1));
         Ok(Self { args: args.clone(), data, out, started, placement, device, threads, loader_threads })
@@ -118,9 +119,10 @@ impl Session {
                 settings.batch_size
             )));
         }
-        if examples.are_cheap() && !self.device().is_cuda() {
-            auricle_torch_ext::init(self.threads);
-        }
+        let lanes = match family.cpu_piece_size().filter(|_| !self.device().is_cuda()) {
+            Some(size) => Lanes::start(self.threads, size.max(1), settings.batch_size.div_ceil(ranks) as usize)?,
+            None => Lanes::SINGLE,
+        };
         let warm_start = WarmStart::apply(&settings.init, family.weights())?;
         job.identity
             .inputs
@@ -129,7 +131,8 @@ impl Session {
         world.check_same(&job.identity)?;
 
         let opened = if world.rank() == 0 { self.open(&job, family)? } else { None };
-        let mut learner = Learner::new(family, settings, opened.as_ref().map_or(0, |opened| opened.schedule_steps));
+        let mut learner =
+            Learner::new(family, settings, lanes, opened.as_ref().map_or(0, |opened| opened.schedule_steps));
         let stored = opened.as_ref().and_then(|opened| opened.checkpoint.as_ref());
         if let Some((path, bytes)) = stored {
             self.restore(&mut learner, bytes, path)?;

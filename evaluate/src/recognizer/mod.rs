@@ -122,11 +122,25 @@ impl Recognizer {
     }
 }
 
+/// Rounds as `transformers` does in NumPy. The last bit of the input moves the pretrained model's logits by up to 0.003.
 fn standardised(samples: &[f32]) -> Vec<f32> {
-    let count = samples.len() as f64;
-    let mean = samples.iter().map(|&sample| f64::from(sample)).sum::<f64>() / count;
-    let variance = samples.iter().map(|&sample| (f64::from(sample) - mean).powi(2)).sum::<f64>() / count;
-    samples.iter().map(|&sample| ((f64::from(sample) - mean) / (variance + 1e-7).sqrt()) as f32).collect()
+    let mean = |values: &[f32]| (f64::from(pairwise_sum(values)) / values.len() as f64) as f32;
+    let centre = mean(samples);
+    let squares: Vec<f32> = samples.iter().map(|sample| (sample - centre) * (sample - centre)).collect();
+    let deviation = (mean(&squares) + 1e-7).sqrt();
+    samples.iter().map(|sample| (sample - centre) / deviation).collect()
+}
+
+/// A sum in NumPy's order: by halves down to 128 values, and those in eight lanes.
+fn pairwise_sum(values: &[f32]) -> f32 {
+    if values.len() > 128 {
+        let (first, second) = values.split_at(values.len() / 16 * 8);
+        return pairwise_sum(first) + pairwise_sum(second);
+    }
+    let (rows, rest) = values.as_chunks::<8>();
+    let lane = |at: usize| rows.iter().map(|row| row[at]).sum::<f32>();
+    let four = |at: usize| (lane(at) + lane(at + 1)) + (lane(at + 2) + lane(at + 3));
+    rest.iter().fold(four(0) + four(4), |sum, value| sum + value)
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

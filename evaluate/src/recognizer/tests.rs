@@ -12,18 +12,13 @@ fn assert_matches_transformers(model: &Path, expected: &Path, tolerance: f64) {
     assert!(!texts.is_empty());
     for (case, text) in texts.iter().enumerate() {
         let stored = |name: &str| &tensors[&format!("{name}.{case}")];
-        let distance = |ours: Tensor, name: &str| {
-            assert_eq!(ours.size(), stored(name).size());
-            (ours - stored(name)).abs().max().double_value(&[])
-        };
         let [samples, input] = ["samples", "input"].map(|name| Vec::<f32>::try_from(stored(name)).unwrap());
-        // The two steps are checked apart. Rounding its input differently in the last bit moves the pretrained
-        // model's logits by 2e-3, in transformers itself too.
-        let normalising = distance(Tensor::from_slice(&standardised(&samples)), "input");
-        let network = distance(recognizer.network.forward(&input).unwrap(), "logits");
-        let both = distance(recognizer.logits(&samples, PIECE_FRAMES).unwrap(), "logits");
-        println!("utterance {case}: input {normalising:.1e}, logits {network:.1e}, both steps together {both:.1e}");
-        assert!(normalising < 1e-5 && network < tolerance && both < 10.0 * tolerance);
+        assert!(standardised(&samples) == input, "utterance {case} is normalised to other values");
+        let logits = recognizer.logits(&samples, PIECE_FRAMES).unwrap();
+        assert_eq!(logits.size(), stored("logits").size());
+        let distance = (logits - stored("logits")).abs().max().double_value(&[]);
+        println!("utterance {case}: the logits differ by at most {distance:.1e}");
+        assert!(distance < tolerance);
         assert_eq!(&recognizer.transcribe(&samples, 16_000).unwrap(), text);
     }
 }

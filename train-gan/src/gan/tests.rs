@@ -58,7 +58,7 @@ fn gan(settings: &GanSettings) -> Gan {
 
 /// The losses, and the gradient for both networks.
 fn means(gan: &Gan, step: u64, batch: &Batch, piece_size: usize) -> Means {
-    let parameters: Vec<_> = gan.weights.with_role(Role::Parameter).into_values().collect();
+    let parameters: Vec<_> = gan.weights.with_role(Role::Parameter).into_values().map(Into::into).collect();
     let objective = Objective { family: gan, step, parameters: &parameters, precision: Precision::F32 };
     objective.sums(batch, piece_size).unwrap().means().unwrap()
 }

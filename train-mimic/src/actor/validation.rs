@@ -1,6 +1,6 @@
 //! Validation on fixed pairs. Beside each score is its baseline: that of the noisy features, left as they are.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 use auricle_corpus::Part;
@@ -18,7 +18,7 @@ pub struct ValidationSet {
     utterances: Vec<HeldOut>,
     /// With no labels, the critic's decisions on the clean speech stand in for them.
     labelled: bool,
-    baseline: OnceCell<Scores>,
+    baseline: OnceLock<Scores>,
 }
 
 struct HeldOut {
@@ -60,7 +60,7 @@ impl ValidationSet {
         let against =
             labels.filter(|_| labelled).map_or(String::new(), |it| format!(", with labels from {}", it.origin));
         eprintln!("validating on {} utterances{against}", utterances.len());
-        Ok(Self { utterances, labelled, baseline: OnceCell::new() })
+        Ok(Self { utterances, labelled, baseline: OnceLock::new() })
     }
 
     pub fn score(&self, actor: &Actor, judge: Option<&Judge>, device: Device) -> Result<Validation> {

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use auricle_audio::Channel;
 use auricle_kaldi::{FEATURES_FILE, Matrix, Table, Writer, names_features};
-use auricle_lists::{Entry, Options, list_packed};
+use auricle_lists::Entry;
 use auricle_nets::mimic::Actor;
 use auricle_signal::mel::MelConfig;
-use auricle_stage::{Progress, Stopped, signals, usage};
+use auricle_stage::{signals, usage};
+use auricle_trainer::apply::{Recordings, Tally};
 use auricle_trainer::device::DeviceArgs;
 
 use self::stream::{Framer, Mapper};
@@ -45,8 +46,7 @@ type Sink<'a> = &'a mut dyn FnMut(&[f32]) -> Result<()>;
 struct Output<'a> {
     actor: Option<&'a Actor>,
     writer: Writer,
-    progress: Progress,
-    failed: usize,
+    tally: Tally<'a>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -56,9 +56,9 @@ pub fn run(args: &Args) -> Result<()> {
     let names_file = args.out.extension().is_some_and(|extension| extension == "ark" || extension == "scp");
     let script = if names_file { args.out.with_extension("scp") } else { args.out.join(FEATURES_FILE) };
     let archive = script.with_extension("ark");
-    let start = |count: usize| {
-        let (writer, progress) = (Writer::create(&archive, features.width)?, Progress::new("map", count as u64));
-        anyhow::Ok(Output { actor: (!args.bypass).then_some(&actor), writer, progress, failed: 0 })
+    let start = |tally| {
+        let writer = Writer::create(&archive, features.width)?;
+        anyhow::Ok(Output { actor: (!args.bypass).then_some(&actor), writer, tally })
     };
     let overwrites = || usage(format!("{} would overwrite the input; give another OUT", args.out.display()));
     if is_same(input, &script) || is_same(&input.join(FEATURES_FILE), &script) {
@@ -66,12 +66,13 @@ pub fn run(args: &Args) -> Result<()> {
     }
 
     // A data directory may have both. Its features are Kaldi's own, which an actor trained on audio cannot read.
-    let (output, total) = if names_features(input) && (features.foreign || !input.join("wav.scp").exists()) {
+    let Output { writer, tally, .. } = if names_features(input) && (features.foreign || !input.join("wav.scp").exists())
+    {
         let table = Table::<Matrix>::open(std::slice::from_ref(input), |_| {})?;
         if table.reads(&archive) {
             return Err(overwrites());
         }
-        let mut output = start(table.entries().len())?;
+        let mut output = start(Tally::new("map", input, table.entries().len()))?;
         for entry in table.entries() {
             output.add(&entry.key, |sink| {
                 let (width, wanted) = (entry.width, features.width);
@@ -82,26 +83,23 @@ pub fn run(args: &Args) -> Result<()> {
                 sink(&table.read(entry)?.values).map(|()| Vec::new())
             })?;
         }
-        (output, table.entries().len())
+        output
     } else {
         let mel = features.mel.with_context(|| takes_no_audio(&args.model))?;
-        let listing = list_packed(input, &Options { allow_commands: args.allow_commands, ..Options::default() })?;
-        let total = listing.entries.len() + listing.rejected.len();
-        ensure!(total > 0, "{} holds no audio", input.display());
-        let mut output = start(total)?;
-        listing.rejected.iter().for_each(|each| output.fail(&each.place, &each.detail));
-        listing.entries.iter().try_for_each(|entry| output.add(&entry.id, |sink| hear(&entry, mel, sink)))?;
-        (output, total)
+        let recordings = Recordings::list(input, args.allow_commands)?;
+        let mut output = start(recordings.tally("map"))?;
+        recordings
+            .listing
+            .entries
+            .iter()
+            .try_for_each(|entry| output.add(&entry.id, |sink| hear(&entry, mel, sink)))?;
+        output
     };
 
-    let Output { writer, failed, .. } = output;
-    // With nothing mapped, earlier results are worth more than empty files.
-    if failed < total {
+    if tally.any_succeeded() {
         writer.commit(&script)?;
     }
-    println!("{}: {} of {total} utterances", script.display(), total - failed);
-    ensure!(failed == 0, "{failed} of the {total} utterances in {} failed, as said above", input.display());
-    Ok(())
+    tally.finish(&script)
 }
 
 fn is_same(one: &Path, other: &Path) -> bool {
@@ -139,23 +137,11 @@ impl Output<'_> {
             Ok(notes)
         });
         written?;
-        match notes {
-            Err(error) if error.is::<Stopped>() => return Err(error),
-            Err(error) => self.fail(id, &format!("{error:#}")),
-            Ok(_) if values == 0 => self.fail(id, "it is shorter than a frame"),
-            Ok(_) if self.writer.has(&key) => self.fail(id, &format!("another utterance has the key {key}")),
-            Ok(notes) => {
-                notes.iter().for_each(|note| self.progress.say(&format!("warning: {id}: {note}")));
-                self.progress.advance(1);
-                return self.writer.finish(&key);
-            }
-        }
-        self.writer.discard()
-    }
-
-    fn fail(&mut self, place: &str, cause: &str) {
-        self.progress.say(&format!("error: {place}: {cause}"));
-        self.progress.advance(1);
-        self.failed += 1;
+        let outcome = notes.and_then(|notes| {
+            ensure!(values > 0, "it is shorter than a frame");
+            ensure!(!self.writer.has(&key), "another utterance has the key {key}");
+            Ok(notes)
+        });
+        if self.tally.record(id, outcome)? { self.writer.finish(&key) } else { self.writer.discard() }
     }
 }

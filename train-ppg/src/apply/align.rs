@@ -32,16 +32,17 @@ pub struct Args {
 }
 
 pub fn run(Args { source, text }: &Args) -> Result<()> {
-    let (device, work) = source.start()?;
+    let (device, recordings) = source.start()?;
     let recognizer = Recognizer::load(&source.model, device)?;
     let (speller, alphabet, rate_hz) =
         (recognizer.speller(&source.model)?, recognizer.alphabet(), recognizer.sample_rate());
     let given = text.as_ref().map(read_transcripts).transpose()?.unwrap_or_default();
-    let (given, mut coverage) = (given.matcher(work.0.entries.ids()), Coverage::new(UnknownWords::Wildcard));
+    let (given, mut coverage) =
+        (given.matcher(recordings.listing.entries.ids()), Coverage::new(UnknownWords::Wildcard));
     let [ctm_path, frames_path] = [CTM_FILE, FRAMES_FILE].map(|name| source.out.join(name));
     let (mut ctm, mut frames) = (AtomicFile::create(&ctm_path)?, AtomicFile::create(&frames_path)?);
     let mut unwritten = Ok(());
-    let failed = work.each("align", rate_hz, |entry, reader| {
+    let tally = recordings.each("align", rate_hz, |entry, reader| {
         let transcript =
             given.get(&entry.id).or(entry.text.as_ref()).context("it has no transcript; give one with --text")?;
         let spelling = speller.spell(transcript);
@@ -75,14 +76,14 @@ pub fn run(Args { source, text }: &Args) -> Result<()> {
     unwritten?;
     eprintln!("{coverage}");
     // With nothing aligned, earlier results are worth more than empty files.
-    if failed < work.0.entries.len() + work.0.rejected.len() {
+    if tally.any_succeeded() {
         let symbols = (0..alphabet.classes()).map(|label| alphabet.symbol(label)).chain(["<unk>"]);
         let table: String = symbols.zip(0..).map(|(symbol, label)| format!("{symbol} {label}\n")).collect();
         atomic::write(&source.out.join(LABELS_FILE), table)?;
         ctm.commit()?;
         frames.commit()?;
     }
-    work.finish(source, failed)
+    tally.finish(&source.out)
 }
 
 /// The label at the middle of each frame: the blank between segments, and `wildcard` for an unknown word.

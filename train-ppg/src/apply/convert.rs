@@ -25,10 +25,10 @@ pub struct Args {
 }
 
 pub fn run(Args { source, iterations }: &Args) -> Result<()> {
-    let (device, work) = source.start()?;
+    let (device, recordings) = source.start()?;
     let to_file = has_audio_extension(&source.out) && !source.out.is_dir();
     let is_wav = source.out.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("wav"));
-    if to_file && !(is_wav && work.0.form == Form::File) {
+    if to_file && !(is_wav && recordings.listing.form == Form::File) {
         return Err(usage(format!(
             "{} must be a folder, or a .wav file for a single input file",
             source.out.display()
@@ -36,16 +36,16 @@ pub fn run(Args { source, iterations }: &Args) -> Result<()> {
     }
     let output = |entry: &Entry| if to_file { source.out.clone() } else { source.output(entry, "wav") };
     let file = |entry: Entry| if let Location::File(path) = entry.location { path.canonicalize().ok() } else { None };
-    let inputs: HashSet<_> = work.0.entries.iter().filter_map(file).collect();
-    let mut existing = work.0.entries.iter().filter_map(|entry| output(&entry).canonicalize().ok());
+    let inputs: HashSet<_> = recordings.listing.entries.iter().filter_map(file).collect();
+    let mut existing = recordings.listing.entries.iter().filter_map(|entry| output(&entry).canonicalize().ok());
     if let Some(path) = existing.find(|path| inputs.contains(path)) {
         return Err(usage(format!("the output would replace the input {}; give another OUT", path.display())));
     }
     let synthesizer = Synthesizer::load(&source.model, device)?;
-    let failed = work.each("convert", synthesizer.sample_rate(), |entry, reader| {
+    let tally = recordings.each("convert", synthesizer.sample_rate(), |entry, reader| {
         convert(&synthesizer, *iterations, reader, &output(entry))
     })?;
-    work.finish(source, failed)
+    tally.finish(&source.out)
 }
 
 fn convert(synthesizer: &Synthesizer, iterations: usize, reader: &mut MonoReader, path: &Path) -> Result<()> {

@@ -35,7 +35,7 @@ fn positive(text: &str) -> Result<f32, &'static str> {
 
 pub fn run(args: &Args) -> Result<()> {
     let source = &args.source;
-    let (device, work) = source.start()?;
+    let (device, recordings) = source.start()?;
     let is_synthesizer = auricle_nets::family(&source.model)? == Synthesizer::FAMILY;
     let dir = if is_synthesizer { source.model.join(RECOGNIZER_DIR) } else { source.model.clone() };
     let recognizer = Recognizer::load(&dir, device)?;
@@ -48,9 +48,9 @@ pub fn run(args: &Args) -> Result<()> {
         "labels": labels,
     });
     atomic::write_json(&source.out.join(HEADER_FILE), &header)?;
-    let failed =
-        work.each("posteriors", recognizer.sample_rate(), |entry, reader| write(args, &recognizer, entry, reader))?;
-    work.finish(source, failed)
+    let tally = recordings
+        .each("posteriors", recognizer.sample_rate(), |entry, reader| write(args, &recognizer, entry, reader))?;
+    tally.finish(&source.out)
 }
 
 fn write(args: &Args, recognizer: &Recognizer, entry: &Entry, reader: &mut MonoReader) -> Result<()> {

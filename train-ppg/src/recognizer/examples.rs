@@ -85,8 +85,4 @@ impl Examples for Utterances<'_> {
     fn epoch_len(&self) -> u64 {
         self.order.shuffle.epoch_len()
     }
-
-    fn are_cheap(&self) -> bool {
-        true
-    }
 }

@@ -20,9 +20,7 @@ use self::examples::Utterances;
 use self::settings::RecognizerSettings;
 use self::transcripts::Transcripts;
 use self::validation::ValidationSet;
-
-/// Enough to keep a core's matrix products efficient. More only pushes the activations out of its cache.
-const PIECE_FRAMES_PER_THREAD: usize = 4000;
+use crate::frames;
 
 pub fn train(args: &TrainArgs) -> Result<()> {
     if args.check_device {
@@ -45,6 +43,7 @@ pub fn train(args: &TrainArgs) -> Result<()> {
     );
 
     let valid = ValidationSet::read(&dataset, &speller, &config, settings.valid_utterances, &found.rows)?;
+    let piece_size = frames::piece_size(table, found.rows.iter().map(|each| each.row), &config.features.mel);
     let utterances = Utterances::new(table, found.rows, &config, &settings);
     let mut weights = Weights::trainable(session.device(), settings.train.seed);
     let recognizer = Recognizer::new(config, &mut weights);
@@ -54,7 +53,7 @@ pub fn train(args: &TrainArgs) -> Result<()> {
     if let Some(lexicon) = &lexicon {
         job = job.input("lexicon", fingerprint::of_bytes(lexicon.as_bytes()));
     }
-    session.train(job, &Ctc { settings: &settings, recognizer, weights, lexicon, valid }, &utterances)
+    session.train(job, &Ctc { settings: &settings, recognizer, weights, lexicon, valid, piece_size }, &utterances)
 }
 
 struct Ctc<'a> {
@@ -63,6 +62,7 @@ struct Ctc<'a> {
     weights: Weights,
     lexicon: Option<String>,
     valid: ValidationSet,
+    piece_size: usize,
 }
 
 impl Family for Ctc<'_> {
@@ -94,8 +94,8 @@ impl Family for Ctc<'_> {
         Ok(Losses { objective: ("loss", Loss { sum, count: counts.sum(Kind::Float) }), logged })
     }
 
-    fn cpu_piece_size(&self, batch: &Batch) -> usize {
-        PIECE_FRAMES_PER_THREAD * tch::get_num_threads() as usize / batch["features"].size()[1] as usize
+    fn cpu_piece_size(&self) -> Option<usize> {
+        Some(self.piece_size)
     }
 
     fn validate(&self, with_metric: bool) -> Result<Validation> {

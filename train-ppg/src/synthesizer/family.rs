@@ -25,6 +25,7 @@ pub struct Synthesis<'a> {
     /// The recogniser's files, by their paths in the synthesiser's directory.
     pub recognizer_files: Vec<(String, Vec<u8>)>,
     pub valid: Vec<Arc<Utterance>>,
+    pub piece_size: usize,
 }
 
 /// Each example's mean squared error over its valid frames.
@@ -74,6 +75,10 @@ impl Family for Synthesis<'_> {
         let mut logged: Vec<_> =
             terms.iter().map(|(name, values)| (*name, Loss::weighted(values, &lengths.frames))).collect();
         Ok(Losses { objective: logged.remove(0), logged })
+    }
+
+    fn cpu_piece_size(&self) -> Option<usize> {
+        Some(self.piece_size)
     }
 
     fn validate(&self, with_metric: bool) -> Result<Validation> {

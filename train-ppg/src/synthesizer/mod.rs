@@ -20,6 +20,7 @@ use self::examples::{Preparer, Utterances};
 use self::family::Synthesis;
 use self::settings::SynthesizerSettings;
 use self::voice::Voice;
+use crate::frames;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -88,7 +89,16 @@ pub fn train(args: &Args) -> Result<()> {
 
     let job = Job::new("train-ppg synthesizer", "synthesizer", &settings, &settings.train)?;
     let job = job.input("data", dataset.fingerprint()).input("recognizer", fingerprint);
-    let family = Synthesis { settings: &settings, synthesizer, weights, preparer: &preparer, recognizer_files, valid };
+    let piece_size = frames::piece_size(table, voice.train.iter().copied(), &features.mel);
+    let family = Synthesis {
+        settings: &settings,
+        synthesizer,
+        weights,
+        preparer: &preparer,
+        recognizer_files,
+        valid,
+        piece_size,
+    };
     session.train(job, &family, &Utterances::new(table, &voice.train, &preparer, &settings))
 }
 

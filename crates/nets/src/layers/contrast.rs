@@ -2,6 +2,7 @@
 //! through any microphone.
 
 use auricle_torch_ext::Autocast;
+use auricle_torch_ext::Shared;
 use tch::{Kind, Tensor};
 
 use crate::onnx::{Graph, Value};
@@ -13,7 +14,7 @@ const GAIN: f64 = 2.0;
 
 pub struct Contrast {
     /// `[BLOCK_FRAMES, 1 + BLOCK_FRAMES]`: what the sum before the block, then each frame in it, adds to each frame's sum.
-    decays: Tensor,
+    decays: Shared,
 }
 
 impl Contrast {
@@ -21,7 +22,7 @@ impl Contrast {
         let decay = |age: i64| if age < 0 { 0.0 } else { (-age as f32 / frames).exp() };
         let decays: Vec<f32> =
             (0..BLOCK_FRAMES).flat_map(|now| (-1..BLOCK_FRAMES).map(move |then| decay(now - then))).collect();
-        Self { decays: Tensor::from_slice(&decays).view([BLOCK_FRAMES, -1]).to_device(device) }
+        Self { decays: Tensor::from_slice(&decays).view([BLOCK_FRAMES, -1]).to_device(device).into() }
     }
 
     /// `state` is the decayed sum of the frames so far and of their weights. Dividing by the second makes the mean

@@ -17,7 +17,7 @@ impl Layer {
     fn export(&self, graph: &mut Graph, x: &Value) -> Value {
         match self {
             Self::Dense(Dense { weight, bias }) => graph.linear(x, weight, Some(bias)),
-            Self::Lstm { parameters, .. } => graph.lstm(x, parameters),
+            Self::Lstm { parameters, .. } => graph.lstm(x, parameters.each_ref().map(|tensor| &**tensor)),
             Self::Norm { weight, bias } => {
                 let (weight, bias) = (graph.constant(weight), graph.constant(bias));
                 graph.apply_with(

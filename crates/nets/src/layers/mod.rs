@@ -8,8 +8,9 @@ mod export;
 mod tests;
 
 use std::collections::VecDeque;
+use std::ops::Deref;
 
-use auricle_torch_ext::fused;
+use auricle_torch_ext::{Shared, fused};
 use tch::{Kind, Tensor};
 
 use crate::{Init, Scope};
@@ -34,8 +35,8 @@ impl Memory {
 
 /// A matrix and a bias on the last axis.
 pub struct Dense {
-    weight: Tensor,
-    bias: Tensor,
+    weight: Shared,
+    bias: Shared,
 }
 
 impl Dense {
@@ -56,14 +57,14 @@ impl Dense {
 
 enum Layer {
     Dense(Dense),
-    Lstm { parameters: [Tensor; 4], width: i64 },
-    Norm { weight: Tensor, bias: Tensor },
+    Lstm { parameters: [Shared; 4], width: i64 },
+    Norm { weight: Shared, bias: Shared },
     Relu,
     Residual(Stack),
     Contrast(Contrast),
-    Direct { branch: Stack, weight: Tensor },
+    Direct { branch: Stack, weight: Shared },
     Bands { branch: Stack, count: i64, planes: i64 },
-    BandBias(Tensor),
+    BandBias(Shared),
     AcrossBands { branch: Stack, count: i64 },
 }
 
@@ -118,7 +119,7 @@ impl Layer {
             Self::Lstm { parameters, width } => {
                 let rest = || Tensor::zeros([1, rows, *width], (x.kind(), x.device()));
                 let state = memory.take().unwrap_or_else(|| [rest(), rest()]);
-                let (output, state) = fused::lstm(x, &state, parameters);
+                let (output, state) = fused::lstm(x, &state, parameters.each_ref().map(Shared::deref));
                 memory.states.push_back(state);
                 output
             }
@@ -149,7 +150,7 @@ impl Layer {
                     .time_major(&windows.transpose(2, 3).reshape([frames, rows * count, -1]), memory)
                     .reshape([frames, rows, -1])
             }
-            Self::BandBias(bias) => (x.view([frames, -1, bias.size()[0], bias.size()[1]]) + bias).view_as(x),
+            Self::BandBias(bias) => (x.view([frames, -1, bias.size()[0], bias.size()[1]]) + &**bias).view_as(x),
             Self::AcrossBands { branch, count } => {
                 branch.time_major(&x.reshape([frames, rows / count, -1]), memory).reshape([frames, rows, -1])
             }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use auricle_signal::mel::MelConfig;
+use auricle_torch_ext::Shared;
 use serde::{Deserialize, Serialize};
 use tch::{Device, Kind, Tensor};
 
@@ -46,8 +47,8 @@ impl fmt::Display for FrameFeatures {
 
 /// Brings each column to zero mean and unit variance, by statistics that are fixed before training.
 pub struct Scaler {
-    pub mean: Tensor,
-    pub deviation: Tensor,
+    pub mean: Shared,
+    pub deviation: Shared,
 }
 
 impl Scaler {
@@ -66,6 +67,6 @@ impl Scaler {
     }
 
     pub fn forward(&self, features: &Tensor) -> Tensor {
-        (features - &self.mean) / &self.deviation
+        (features - &*self.mean) / &*self.deviation
     }
 }

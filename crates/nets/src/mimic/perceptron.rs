@@ -2,6 +2,7 @@
 
 use auricle_stage::settings::Checks;
 use auricle_torch_ext::fused::linear;
+use auricle_torch_ext::{Shared, dropout};
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
@@ -52,16 +53,16 @@ pub enum Pass {
 }
 
 struct Layer {
-    weight: Tensor,
+    weight: Shared,
     /// Batch norm would cancel one of the layer's own, so with it this is the norm's.
-    bias: Tensor,
+    bias: Shared,
     norm: Option<Norm>,
 }
 
 struct Norm {
-    weight: Tensor,
-    mean: Tensor,
-    variance: Tensor,
+    weight: Shared,
+    mean: Shared,
+    variance: Shared,
 }
 
 impl Layer {
@@ -114,8 +115,9 @@ impl Perceptron {
     pub fn fold_norms(&mut self) {
         for layer in &mut self.hidden {
             if let Some(Norm { weight, mean, variance }) = layer.norm.take() {
-                let scale = weight / (variance + EPSILON).sqrt();
-                (layer.weight, layer.bias) = (&layer.weight * scale.unsqueeze(1), &layer.bias - mean * &scale);
+                let scale = &*weight / (&*variance + EPSILON).sqrt();
+                layer.weight = (&*layer.weight * scale.unsqueeze(1)).into();
+                layer.bias = (&*layer.bias - &*mean * &scale).into();
             }
         }
     }
@@ -126,8 +128,8 @@ impl Perceptron {
         for layer in &self.hidden {
             let x = leaky_relu(&layer.forward(all.last().unwrap_or(windows), pass), self.leak);
             all.push(match pass {
-                Pass::Training { dropout } if dropout > 0.0 => x.dropout(dropout, true),
-                _ => x,
+                Pass::Training { dropout } => dropout::dropout(&x, dropout),
+                Pass::Frozen => x,
             });
         }
         let output = self.output.forward(all.last().unwrap_or(windows), pass).to_kind(Kind::Float);

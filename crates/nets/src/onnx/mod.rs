@@ -97,10 +97,10 @@ impl Graph {
     }
 
     /// One step of an LSTM with PyTorch's parameters, and a state each for its hidden values and its cells.
-    pub fn lstm(&mut self, x: &Value, parameters: &[Tensor; 4]) -> Value {
+    pub fn lstm(&mut self, x: &Value, parameters: [&Tensor; 4]) -> Value {
         let (rows, width) = (x.shape[0], parameters[1].size()[1]);
         // ONNX has the gates as input, output, forget, candidate, and a first axis for the direction or the time.
-        let [input_weight, hidden_weight, biases @ ..] = parameters.each_ref().map(|tensor| {
+        let [input_weight, hidden_weight, biases @ ..] = parameters.map(|tensor| {
             let gates = tensor.split(width, 0);
             Tensor::cat(&[0, 3, 1, 2].map(|gate| &gates[gate]), 0).unsqueeze(0)
         });

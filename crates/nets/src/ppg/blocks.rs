@@ -1,6 +1,7 @@
 //! Gated convolution blocks: the Conformer's convolution module alone. Nearly all their work is in matrix products,
 //! and a frame depends only on its neighbourhood, which keeps CTC's labels where the sounds are.
 
+use auricle_torch_ext::dropout;
 use tch::Tensor;
 
 use super::EncoderConfig;
@@ -48,7 +49,7 @@ impl Blocks {
         for (block, number) in self.blocks.iter().zip(1..) {
             let gated = block.widen.forward(&block.before.by_frame(&x)).glu(-1);
             let mixed = block.after.by_frame(&block.depthwise.sequence(&gated, lengths)).silu();
-            x = &x + block.output.forward(&mixed.dropout(dropout, true));
+            x = &x + block.output.forward(&dropout::dropout(&mixed, dropout));
             tapped = tapped.or_else(|| (number == tap).then(|| x.shallow_clone()));
         }
         (self.norm.by_frame(&x), tapped)

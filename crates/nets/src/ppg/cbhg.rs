@@ -1,5 +1,6 @@
 //! Tacotron's prenet and CBHG: a convolution bank, highway layers and a bidirectional GRU.
 
+use auricle_torch_ext::{Shared, dropout};
 use tch::Tensor;
 
 use super::EncoderConfig;
@@ -16,7 +17,7 @@ impl Prenet {
     }
 
     pub fn forward(&self, x: &Tensor, dropout: f64) -> Tensor {
-        self.0.iter().fold(x.shallow_clone(), |x, dense| dense.forward(&x).relu().dropout(dropout, true))
+        self.0.iter().fold(x.shallow_clone(), |x, dense| dropout::dropout(&dense.forward(&x).relu(), dropout))
     }
 }
 
@@ -28,7 +29,7 @@ pub struct Cbhg {
     /// Each layer's transform and its gate.
     highways: Vec<[Dense; 2]>,
     /// Forwards and backwards.
-    grus: [[Tensor; 4]; 2],
+    grus: [[Shared; 4]; 2],
 }
 
 impl Cbhg {
@@ -65,7 +66,7 @@ impl Cbhg {
             // The gates start mostly shut, so that a deep stack first passes its input on.
             &x + (gate.forward(&x) - 1.0).sigmoid() * (transform.forward(&x).relu() - &x)
         });
-        let gru = |x: &Tensor, parameters: &[Tensor; 4]| {
+        let gru = |x: &Tensor, parameters: &[Shared; 4]| {
             let rest = Tensor::zeros([1, x.size()[0], x.size()[2]], (x.kind(), x.device()));
             // With no dropout, "training" only makes cuDNN keep what a backward pass needs.
             x.gru(&rest, &parameters.each_ref(), true, 1, 0.0, x.requires_grad(), false, true).0

@@ -1,5 +1,6 @@
 //! Layers over padded `[batch, time, channels]` sequences.
 
+use auricle_torch_ext::{Shared, fused};
 use tch::{Kind, Tensor};
 
 use crate::{Init, Scope, padded};
@@ -44,12 +45,12 @@ impl Lengths {
 
 /// A gain and a bias for each channel, after a normalisation.
 pub struct Norm {
-    weight: Tensor,
-    bias: Tensor,
+    weight: Shared,
+    bias: Shared,
 }
 
 impl Norm {
-    const EPSILON: f64 = 1e-5;
+    const EPSILON: f32 = 1e-5;
 
     pub fn new(mut scope: Scope, width: i64) -> Self {
         let weight = scope.parameter("weight", &[width], Init::Constant(1.0));
@@ -58,19 +59,19 @@ impl Norm {
 
     /// Layer normalisation: each frame by itself.
     pub fn by_frame(&self, x: &Tensor) -> Tensor {
-        x.layer_norm(self.weight.size(), Some(&self.weight), Some(&self.bias), Self::EPSILON, false)
+        fused::layer_norm(x, &self.weight, &self.bias, Self::EPSILON)
     }
 
     /// Instance normalisation: each channel over its utterance.
     pub fn by_utterance(&self, x: &Tensor, lengths: &Lengths) -> Tensor {
-        lengths.standardise(x, Self::EPSILON) * &self.weight + &self.bias
+        lengths.standardise(x, Self::EPSILON.into()) * &*self.weight + &*self.bias
     }
 }
 
 /// A convolution over `[batch, time, bands, channels]`, centred on its frame and zero-padded.
 pub struct Conv {
-    weight: Tensor,
-    bias: Tensor,
+    weight: Shared,
+    bias: Shared,
     stride: [i64; 2],
     groups: i64,
 }
@@ -103,7 +104,11 @@ impl Conv {
 
     /// Maps a sequence to one of the same length.
     pub fn sequence(&self, x: &Tensor, lengths: &Lengths) -> Tensor {
-        let y = self.planes(&lengths.clear(x).unsqueeze(2)).squeeze_dim(2);
+        let x = lengths.clear(x);
+        if self.groups > 1 && self.weight.size()[2] % 2 == 1 && fused::applies(&x) {
+            return fused::depthwise(&x, &self.weight, &self.bias);
+        }
+        let y = self.planes(&x.unsqueeze(2)).squeeze_dim(2);
         // An even kernel gives one frame more.
         if y.size()[1] == x.size()[1] { y } else { y.narrow(1, 0, x.size()[1]) }
     }

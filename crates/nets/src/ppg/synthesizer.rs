@@ -7,6 +7,7 @@ use auricle_signal::griffin_lim;
 use auricle_signal::mix::db_to_gain;
 use auricle_signal::stft::{Stft, StftConfig};
 use auricle_stage::catch_panic;
+use auricle_torch_ext::Shared;
 use serde::{Deserialize, Serialize};
 use tch::{Device, Kind, Tensor};
 
@@ -57,8 +58,8 @@ pub struct Spectrograms {
 /// An encoder at the posteriorgram's rate, and a dense layer that gives all feature frames of each of its steps.
 struct Half {
     encoder: Encoder,
-    weight: Tensor,
-    bias: Tensor,
+    weight: Shared,
+    bias: Shared,
     channels: i64,
 }
 
@@ -89,7 +90,7 @@ pub struct Synthesizer {
     mel: Half,
     linear: Half,
     /// How much of the harmonics' ripple each bin shows.
-    harmonics: Option<Tensor>,
+    harmonics: Option<Shared>,
 }
 
 impl Synthesizer {
@@ -161,7 +162,7 @@ impl Synthesizer {
         let mut linear = self.linear.forward(&joined(vec![stacked(&((&mel - 0.5) / SPREAD))]), &steps, dropout, frames);
         if let Some((pitch_hz, shares)) = self.config.pitch_hz.zip(self.harmonics.as_ref()) {
             let ripple_db = harmonics_db(prosody, pitch_hz, &self.config.stft, self.sample_rate());
-            linear = linear.addcmul(&ripple_db, &(shares / f64::from(self.config.range_db.span_db())));
+            linear = linear.addcmul(&ripple_db, &(&**shares / f64::from(self.config.range_db.span_db())));
         }
         Spectrograms { mel, linear }
     }

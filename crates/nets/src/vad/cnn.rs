@@ -1,6 +1,7 @@
 //! The reference detector: two convolutions and two dense layers on a spectrogram patch.
 
 use auricle_corpus::activity::{Patch, PatchConfig, PatchFrontEnd};
+use auricle_torch_ext::{Shared, dropout};
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
@@ -36,8 +37,8 @@ pub enum Initializer {
 }
 
 struct Layer {
-    weight: Tensor,
-    bias: Tensor,
+    weight: Shared,
+    bias: Shared,
 }
 
 impl Layer {
@@ -90,7 +91,7 @@ impl Cnn {
             x.conv2d(weight, Some(bias), [1, 1], [0, 0], [1, 1], 1).max_pool2d_default(2).relu()
         });
         let dense = |x: &Tensor, layer: &Layer| x.linear(&layer.weight, Some(&layer.bias));
-        let hidden = dense(&maps.flatten(1, -1), &self.hidden).relu().dropout(dropout, dropout > 0.0);
+        let hidden = dropout::dropout(&dense(&maps.flatten(1, -1), &self.hidden).relu(), dropout);
         let logits = dense(&hidden, &self.output).to_kind(Kind::Float);
         logits.select(1, 1) - logits.select(1, 0)
     }

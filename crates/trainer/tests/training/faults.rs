@@ -1,16 +1,38 @@
+use std::path::Path;
+
 use tempfile::tempdir;
 
 use crate::toy::{Run, checkpoint, checkpoint_path, log, model, steps_with, summary};
+
+fn assert_same_updates(run: &Path, expected: &Path) {
+    for (name, tensor) in model(run).iter().filter(|(name, _)| *name != "input.mean") {
+        assert!(tensor.allclose(&model(expected)[name], 0.0, 1e-6, false), "{name}");
+    }
+}
 
 #[test]
 fn out_of_memory_halves_the_batch_for_the_same_update_and_remembers() {
     let (whole, split) = (tempdir().unwrap(), tempdir().unwrap());
     Run::new(2).train(whole.path()).unwrap();
     assert_eq!(Run { fits: 2, ..Run::new(2) }.train(split.path()).unwrap(), [6, 3, 2, 2, 2, 2, 2, 2]);
-    for (name, tensor) in model(split.path()).iter().filter(|(name, _)| *name != "input.mean") {
-        assert!(tensor.allclose(&model(whole.path())[name], 0.0, 1e-6, false), "{name}");
-    }
+    assert_same_updates(split.path(), whole.path());
     assert_eq!(Run { fits: 2, ..Run::new(3) }.train(split.path()).unwrap(), [2, 2, 2]);
+}
+
+#[test]
+fn threads_that_share_a_batch_make_the_same_update_also_when_one_runs_out_of_memory() {
+    let mut run = Run::new(2);
+    run.settings.batch_size = 7;
+    let whole = tempdir().unwrap();
+    run.train(whole.path()).unwrap();
+    // The shares are 2, 2 and 3, so only the last thread fails, and then all three take one example at a time.
+    for (fits, pieces) in [(3, vec![2, 2, 2, 2, 3, 3]), (2, [vec![1; 14], vec![2, 2, 3]].concat())] {
+        let shared = tempdir().unwrap();
+        let mut tried = Run { piece_size: Some(4), fits, ..run.clone() }.train(shared.path()).unwrap();
+        tried.sort_unstable();
+        assert_eq!(tried, pieces);
+        assert_same_updates(shared.path(), whole.path());
+    }
 }
 
 #[test]

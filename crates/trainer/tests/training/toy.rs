@@ -1,14 +1,15 @@
 //! A line fitted to points, with a running mean as a buffer.
 
-use std::cell::RefCell;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::Result;
 use auricle_nets::layers::Dense;
 use auricle_nets::loss::Loss;
 use auricle_nets::tensor_file::{self, Tensors};
 use auricle_nets::{Description, Init, Weights};
+use auricle_torch_ext::Shared;
 use auricle_trainer::{
     Batch, Examples, Family, Job, Losses, OptimizerSettings, OptimizerSpec, Session, TrainArgs, TrainSettings,
     Validation,
@@ -26,6 +27,8 @@ pub struct Run {
     pub poisoned: Range<u64>,
     /// A larger piece asks libtorch for more memory than there is.
     pub fits: usize,
+    /// With it, three threads take pieces of this size, and the running mean stands still.
+    pub piece_size: Option<usize>,
     /// Validation losses to report in turn, in place of real ones.
     pub scripted: Vec<f64>,
 }
@@ -35,7 +38,15 @@ impl Run {
         let mut settings = TrainSettings { steps, batch_size: 6, ..TrainSettings::default() };
         (settings.intervals.save_steps, settings.intervals.valid_steps) = (2, 2);
         settings.intervals.valid_at_start = true;
-        Self { settings, flags: Vec::new(), outputs: 1, poisoned: 0..0, fits: usize::MAX, scripted: Vec::new() }
+        Self {
+            settings,
+            flags: Vec::new(),
+            outputs: 1,
+            poisoned: 0..0,
+            fits: usize::MAX,
+            piece_size: None,
+            scripted: Vec::new(),
+        }
     }
 
     /// Trains in `out`, and gives the size of every piece that was tried.
@@ -45,22 +56,17 @@ impl Run {
             #[command(flatten)]
             train: TrainArgs,
         }
-        let fixed = ["toy", "--device", "cpu", "--threads", "1", "--data", ".", "--out", out.to_str().unwrap()];
+        let threads = if self.piece_size.is_some() { "3" } else { "1" };
+        let fixed = ["toy", "--device", "cpu", "--threads", threads, "--data", ".", "--out", out.to_str().unwrap()];
         let session = Session::start(&Args::parse_from([&fixed[..], &self.flags].concat()).train)?;
         let mut weights = Weights::trainable(Device::Cpu, self.settings.seed);
         let layers = [("hidden", 3, 4), ("output", 4, self.outputs)]
             .map(|(name, from, to)| Dense::new(weights.scope(name), from, to));
         let mean = weights.scope("input").buffer("mean", &[3], Init::Constant(0.0));
-        let toy = Toy {
-            run: self,
-            weights,
-            layers,
-            mean,
-            pieces: RefCell::default(),
-            scripted: self.scripted.clone().into(),
-        };
+        let toy =
+            Toy { run: self, weights, layers, mean, pieces: Mutex::default(), scripted: self.scripted.clone().into() };
         session.train(Job::new("toy", "toy", &self.settings, &self.settings)?, &toy, self)?;
-        Ok(toy.pieces.into_inner())
+        Ok(toy.pieces.into_inner().unwrap())
     }
 }
 
@@ -84,9 +90,9 @@ struct Toy<'a> {
     run: &'a Run,
     weights: Weights,
     layers: [Dense; 2],
-    mean: Tensor,
-    pieces: RefCell<Vec<usize>>,
-    scripted: RefCell<Vec<f64>>,
+    mean: Shared,
+    pieces: Mutex<Vec<usize>>,
+    scripted: Mutex<Vec<f64>>,
 }
 
 impl Toy<'_> {
@@ -114,8 +120,10 @@ impl Family for Toy<'_> {
     }
 
     fn losses(&self, _step: u64, batch: &Batch) -> Result<Losses> {
-        let _ = self.mean.shallow_clone().lerp_(&batch["x"].mean_dim(0, false, Kind::Float), 0.1);
-        self.pieces.borrow_mut().push(batch.ids().len());
+        if self.run.piece_size.is_none() {
+            let _ = self.mean.shallow_clone().lerp_(&batch["x"].mean_dim(0, false, Kind::Float), 0.1);
+        }
+        self.pieces.lock().unwrap().push(batch.ids().len());
         if batch.ids().len() > self.run.fits {
             let _ = Tensor::empty([1 << 50], (Kind::Float, Device::Cpu));
         }
@@ -125,8 +133,12 @@ impl Family for Toy<'_> {
         })
     }
 
+    fn cpu_piece_size(&self) -> Option<usize> {
+        self.run.piece_size
+    }
+
     fn validate(&self, with_metric: bool) -> Result<Validation> {
-        let mut scripted = self.scripted.borrow_mut();
+        let mut scripted = self.scripted.lock().unwrap();
         let real = self.errors(&self.run.batch(1000..1020)?["x"]).mean(Kind::Float).double_value(&[]);
         let loss = if scripted.is_empty() { real } else { scripted.remove(0) };
         let values = with_metric.then_some(("metric", real)).into_iter().collect();

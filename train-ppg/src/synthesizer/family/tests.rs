@@ -44,7 +44,8 @@ fn step(loop_weight: f64, utterances: &[Utterance]) -> (f64, Tensor) {
     let loss = family.losses(0, &batch).unwrap().objective.1.sum;
     let trained = family.weights().all();
     assert!(trained.keys().all(|name| name.starts_with(Synthesizer::FAMILY)));
-    let gradient = Tensor::cat(&flat_gradients(&loss, &trained.into_values().collect::<Vec<_>>()).unwrap(), 0);
+    let gradient =
+        Tensor::cat(&flat_gradients(&loss, &trained.into_values().map(Into::into).collect::<Vec<_>>()).unwrap(), 0);
     assert!(frozen.all().values().all(|tensor| !tensor.requires_grad()));
     assert_eq!(frozen.fingerprint(), first.fingerprint());
     (loss.double_value(&[]), gradient)
