@@ -4,6 +4,7 @@
 //! layer's work in one pass. Most are plain loops that the compiler vectorises. All are compiled for AVX-512 and for AVX2 and
 //! chosen at run time. Elsewhere they are right but slower, so a caller with a choice asks [`available`] first.
 
+pub mod ctc;
 pub mod depthwise;
 mod dispatch;
 pub mod dropout;

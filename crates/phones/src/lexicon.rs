@@ -1,6 +1,6 @@
 //! Pronunciation lexicons: Kaldi's `lexicon.txt` and `lexiconp.txt`, CMUdict, and tables from a spreadsheet.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -16,8 +16,10 @@ const FORMAT_VERSION: u32 = 1;
 /// One pronunciation for each word: the likeliest where the file gives probabilities, else the first.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lexicon {
-    /// Folded words, and their phones with single spaces between.
-    words: BTreeMap<String, String>,
+    /// A line for each folded word, in order: the word, a tab, and its phones with single spaces between.
+    text: String,
+    /// Where each line starts, has its tab and ends.
+    lines: Vec<[usize; 3]>,
 }
 
 impl Lexicon {
@@ -58,7 +60,7 @@ impl Lexicon {
         // The sort is stable, so of equally likely pronunciations the first stays.
         entries.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
         entries.dedup_by(|later, earlier| later.0 == earlier.0);
-        Ok(Self { words: entries.into_iter().map(|(word, _, phones)| (word, phones.into())).collect() })
+        Ok(Self::new(entries.iter().map(|(word, _, phones)| (word.as_str(), *phones)), |phone| phone))
     }
 
     /// Reads what [`to_text`](Self::to_text) wrote. That needs no guesses, so every word comes back as it was.
@@ -70,40 +72,63 @@ impl Lexicon {
             Ok((fold(word), phones.split_whitespace().collect::<Vec<_>>().join(" ")))
         };
         let lines = (2..).zip(entries.lines()).filter(|(_, line)| !line.trim().is_empty());
-        Ok(Self { words: lines.map(entry).collect::<Result<_>>()? })
+        let words: BTreeMap<_, _> = lines.map(entry).collect::<Result<_>>()?;
+        Ok(Self::new(words.iter().map(|(word, phones)| (word.as_str(), phones.as_str())), |phone| phone))
+    }
+
+    /// `entries` are folded words, sorted and distinct, with their phones. `spell` gives each phone's stored form.
+    fn new<'a>(entries: impl Iterator<Item = (&'a str, &'a str)>, spell: impl Fn(&str) -> &str) -> Self {
+        let (mut text, mut lines) = (String::new(), Vec::new());
+        for (word, phones) in entries {
+            let start = text.len();
+            text.push_str(word);
+            let tab = text.len();
+            for phone in each_phone(phones) {
+                text.push(if text.len() == tab { '\t' } else { ' ' });
+                text.push_str(spell(phone));
+            }
+            lines.push([start, tab, text.len()]);
+            text.push('\n');
+        }
+        Self { text, lines }
+    }
+
+    fn entry(&self, &[start, tab, end]: &[usize; 3]) -> (&str, &str) {
+        (&self.text[start..tab], &self.text[tab..end])
     }
 
     /// The same with CMUdict's stress marks, a final 0, 1 or 2 after a letter, taken off the phones.
     #[must_use]
-    pub fn without_stress(mut self) -> Self {
-        let mut plain = String::new();
-        for phones in self.words.values_mut() {
-            plain.clear();
-            for phone in each_phone(phones) {
-                let unmarked = phone.strip_suffix(['0', '1', '2']).filter(|rest| rest.ends_with(char::is_alphabetic));
-                plain.extend([" ", unmarked.unwrap_or(phone)]);
-            }
-            plain[1..].clone_into(phones);
-        }
-        self
+    pub fn without_stress(self) -> Self {
+        Self::new(self.lines.iter().map(|line| self.entry(line)), |phone| {
+            phone.strip_suffix(['0', '1', '2']).filter(|rest| rest.ends_with(char::is_alphabetic)).unwrap_or(phone)
+        })
     }
 
     /// The phones of a word in any letter case.
     pub fn phones(&self, word: &str) -> Option<impl Iterator<Item = &str> + use<'_>> {
-        self.words.get(&fold(word)).map(|phones| each_phone(phones))
+        let word = fold(word);
+        let found = self.lines.binary_search_by(|line| self.entry(line).0.cmp(&word)).ok()?;
+        Some(each_phone(self.entry(&self.lines[found]).1))
     }
 
     /// Every phone that some word has.
     pub fn inventory(&self) -> BTreeSet<&str> {
-        // Collected directly, all million of them would be sorted first.
-        self.words.values().flat_map(|phones| each_phone(phones)).collect::<HashSet<_>>().into_iter().collect()
+        // A million phones are a few dozen kinds, so nearly each is the one last seen with its hash.
+        let (mut all, mut seen) = (BTreeSet::new(), [""; 1024]);
+        for phone in self.lines.iter().flat_map(|line| each_phone(self.entry(line).1)) {
+            let slot = &mut seen[phone.bytes().fold(0, |sum, byte| (sum * 31 + usize::from(byte)) % 1024)];
+            if !slot.bytes().eq(phone.bytes()) {
+                *slot = phone;
+                all.insert(phone);
+            }
+        }
+        all
     }
 
     /// A comment with the format's version, and then sorted words with a tab before their phones. Files that mean the same give the same text.
     pub fn to_text(&self) -> String {
-        let mut text = format!("{STORED_MARK}{FORMAT_VERSION}\n");
-        text.extend(self.words.iter().flat_map(|(word, phones)| [word, "\t", phones, "\n"]));
-        text
+        format!("{STORED_MARK}{FORMAT_VERSION}\n{}", self.text)
     }
 }
 

@@ -1,0 +1,83 @@
+
+use super::*;
+use crate::node;
+
+/// It also turns the kernels on for this thread.
+fn leaf(shape: &[i64]) -> Tensor {
+    tch::set_num_threads(1);
+    let count: i64 = shape.iter().product();
+    (Tensor::arange(count, FLOATS).square() * 0.37 + count).sin().view(shape).detach().set_requires_grad(true)
+}
+
+/// In values, and in the gradient of each leaf.
+fn assert_same(ours: &Tensor, theirs: &Tensor, leaves: &[&Tensor]) {
+    let results = |output: &Tensor| {
+        let scalar = (output * leaf(&output.size()).detach()).sum(Kind::Float);
+        std::iter::once(output.detach()).chain(Tensor::run_backward(&[scalar], leaves, false, false))
+    };
+    for (index, (ours, theirs)) in results(ours).zip(results(theirs)).enumerate() {
+        let error = ((ours - &theirs).abs().max() / theirs.abs().max()).double_value(&[]);
+        assert!(error < 1e-5, "result {index} is off by {error}");
+    }
+}
+
+#[test]
+fn linear_and_norm_equal_libtorchs() {
+    for [rows, inputs, outputs] in [[1, 3, 1], [150, 37, 70], [8, 64, 32]] {
+        let (x, weight, bias) = (leaf(&[2, rows, inputs]), leaf(&[outputs, inputs]), leaf(&[outputs]));
+        assert_same(&linear(&x, &weight, Some(&bias)), &x.linear(&weight, Some(&bias)), &[&x, &weight, &bias]);
+        assert_same(&linear(&x, &weight, None), &x.matmul(&weight.tr()), &[&x]);
+        let (weight, bias) = (leaf(&[inputs]), leaf(&[inputs]));
+        let theirs = x.layer_norm([inputs], Some(&weight), Some(&bias), 1e-5, false);
+        assert_same(&layer_norm(&x, &weight, &bias, 1e-5), &theirs, &[&x, &weight, &bias]);
+    }
+}
+
+#[test]
+fn depthwise_equals_libtorchs_at_every_edge() {
+    for [frames, channels, kernel] in [[1, 1, 1], [2, 3, 9], [30, 37, 5]] {
+        let (x, weight, bias) = (leaf(&[3, frames, channels]), leaf(&[channels, 1, kernel, 1]), leaf(&[channels]));
+        let theirs = x.transpose(1, 2).conv1d(&weight.squeeze_dim(3), Some(&bias), 1, kernel / 2, 1, channels);
+        assert_same(&depthwise(&x, &weight, &bias), &theirs.transpose(1, 2), &[&x, &weight, &bias]);
+    }
+}
+
+#[test]
+fn lstm_equals_libtorchs_across_blocks() {
+    for [steps, rows, inputs, units] in [[1, 1, 2, 3], [20, 19, 7, 18], [3, 130, 32, 32]] {
+        let shapes: [&[i64]; 4] = [&[4 * units, inputs], &[4 * units, units], &[4 * units], &[4 * units]];
+        let parameters = shapes.map(|shape| (leaf(shape) * 0.2).detach().set_requires_grad(true));
+        let (x, state) =
+            (leaf(&[steps, rows, inputs]), [0.5, -2.0].map(|scale| leaf(&[1, rows, units]).detach() * scale));
+        let (ours, last) = lstm(&x, &state, parameters.each_ref());
+        let (theirs, hidden, cells) =
+            x.lstm(&state.each_ref(), &parameters.each_ref(), true, 1, 0.0, true, false, false);
+        assert!(last[0].allclose(&hidden, 0.0, 1e-5, false) && last[1].allclose(&cells, 0.0, 1e-5, false));
+        assert_same(&ours, &theirs, &std::iter::once(&x).chain(&parameters).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn ctc_equals_libtorchs_with_repeats_padding_and_no_labels() {
+    let (logits, labels) = (leaf(&[4, 12, 5]), Tensor::from_slice(&[1i64, 1, 2, 4, 4, 3, 1, 3, 2, 2]));
+    let both = |frames: [i64; 4], counts: [i64; 4], logits: &Tensor| {
+        let (scores, labels) = (logits.log_softmax(-1, Kind::Float), labels.expand([4, -1], false));
+        let ours = ctc(&scores, &Tensor::from_slice(&frames), &labels, &Tensor::from_slice(&counts), 0);
+        (ours, scores.transpose(0, 1).ctc_loss(&labels, frames, counts, 0, tch::Reduction::None, false))
+    };
+    let (ours, theirs) = both([12, 7, 1, 9], [9, 5, 1, 0], &logits);
+    assert_same(&ours, &theirs, &[&logits]);
+
+    let poisoned = logits.detach().copy();
+    let _ = poisoned.get(3).get(4).fill_(f64::NAN);
+    let odd = Vec::<f32>::try_from(both([12, 0, 0, 12], [10, 1, 0, 3], &poisoned).0).unwrap();
+    assert!(odd[..3] == [f32::INFINITY, f32::INFINITY, 0.0] && odd[3].is_nan(), "{odd:?}");
+}
+
+#[test]
+fn a_panic_in_a_backward_pass_is_an_error_with_its_message() {
+    let x = leaf(&[2]);
+    let y = node::attach(x.data().copy(), &[&x], |gradient, _| panic!("no memory for {}", gradient.numel()));
+    let error = Tensor::f_run_backward(&[y.sum(Kind::Float)], &[&x], false, false).unwrap_err();
+    assert!(error.to_string().contains("no memory for 2"), "{error}");
+}
