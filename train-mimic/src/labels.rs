@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use auricle_corpus::{Part, Span, SpanKind};
@@ -32,13 +31,9 @@ pub struct Labels {
 }
 
 enum Kind {
-    Alignments {
-        table: Table<Alignment>,
-        classes: usize,
-    },
+    Alignments { table: Table<Alignment>, classes: usize },
     CtmFile(BTreeMap<String, Vec<Span>>),
-    /// A recogniser's tensors cannot be shared, so the threads that make batches take turns.
-    Dataset(Mutex<Labeller>),
+    Dataset(Labeller),
 }
 
 /// The utterances of a part that have labels.
@@ -70,7 +65,7 @@ impl Labels {
 
     /// Those of a dataset's own CTM.
     pub fn own(source: &Source) -> Self {
-        Self::new(Kind::Dataset(Mutex::new(Labeller::Ctm)), format!("the CTM of {}", source.name))
+        Self::new(Kind::Dataset(Labeller::Ctm), format!("the CTM of {}", source.name))
     }
 
     /// Those to score the critic in `dir` against on the validation split, if there are any.
@@ -93,7 +88,7 @@ impl Labels {
         let rows = (0..table.len()).map(|row| table.read(row));
         Ok(Labeller::for_critic(dir, &Classes::new(&critic.labels), rows, device)?.map(|labeller| match labeller {
             Labeller::Ctm => Self::own(source),
-            aligner => Self::new(Kind::Dataset(Mutex::new(aligner)), "the critic's aligner".into()),
+            aligner => Self::new(Kind::Dataset(aligner), "the critic's aligner".into()),
         }))
     }
 
@@ -120,7 +115,7 @@ impl Labels {
             all.add(&bytes);
             files.push((format!("{ALIGNER_DIR}/{name}"), bytes));
         }
-        let kind = Kind::Dataset(Mutex::new(Labeller::Aligner(Box::new(aligner))));
+        let kind = Kind::Dataset(Labeller::Aligner(Box::new(aligner)));
         Ok(Self {
             kind,
             origin: format!("the transcripts, aligned by {}", dir.display()),
@@ -152,7 +147,7 @@ impl Labels {
                 (Kind::Dataset(labeller), Store::Audio(audio)) => {
                     let utterance = audio.dataset.table(part).read(row.1)?;
                     utterance.spans_of(SpanKind::Ctm).for_each(&mut learn);
-                    locked(labeller).covers(&utterance)
+                    labeller.covers(&utterance)
                 }
                 (Kind::CtmFile(by_id), _) => {
                     by_id.get(source.id(row)).into_iter().flatten().for_each(&mut learn);
@@ -164,7 +159,7 @@ impl Labels {
         }
         let classes = match &self.kind {
             Kind::Alignments { classes, .. } => (0..*classes).map(|class| class.to_string()).collect(),
-            Kind::Dataset(labeller) if let Labeller::Aligner(aligner) = &*locked(labeller) => {
+            Kind::Dataset(Labeller::Aligner(aligner)) => {
                 aligner.classes().map(String::from).collect::<BTreeSet<_>>().into_iter().collect()
             }
             _ => names.into_iter().collect(),
@@ -194,7 +189,7 @@ impl Labels {
         let mut labels = match (&self.kind, &source.store) {
             (Kind::Dataset(labeller), Store::Audio(audio)) => {
                 let utterance = audio.dataset.table(row.0).read(row.1)?;
-                classes.numbered(&locked(labeller).label(&utterance, &audio.mel)?)
+                classes.numbered(&labeller.label(&utterance, &audio.mel)?)
             }
             _ if !self.has(source, row)? => Vec::new(),
             (Kind::Alignments { table, .. }, _) if let Some(entry) = table.find(&key(id)) => {
@@ -214,8 +209,4 @@ impl Labels {
 /// An id as Kaldi's files have it: they end one at the first space.
 pub fn key(id: &str) -> String {
     id.replace(char::is_whitespace, "_")
-}
-
-fn locked(labeller: &Mutex<Labeller>) -> MutexGuard<'_, Labeller> {
-    labeller.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -93,11 +93,15 @@ mod model {
     fn run(clean: &[f32], estimate: &[f32], rate: u32, band: Band) -> std::result::Result<f32, PesqError> {
         let peak = clean.iter().chain(estimate).fold(0.0f32, |peak, sample| peak.max(sample.abs()));
         let (clean, estimate) = (buffer(clean, peak, rate)?, buffer(estimate, peak, rate)?);
-        let pair = match band {
+        let mut pair = match band {
             Band::Narrow => input::process_pair(clean, estimate)?,
             Band::Wide => input::process_pair_wideband(clean, estimate)?,
         };
         let first_frame = psychoacoustic::frame_range(&pair.reference, pair.nominal_max()).start;
+        // P.862 leaves a silent opening out of the totals, but runs its gain control through it; the crate starts both
+        // late. A loud first sample makes it start at once, and changes no spectrum, since the window is zero there.
+        let first_sample = pair.reference.signal_start();
+        pair.reference.samples[first_sample] = 1e4;
         let frames = disturbance::frame_disturbances(&pair.reference, &pair.degraded, &pair.utterances);
         let totals = disturbance::aggregate(&frames, first_frame);
         let raw = f64::from(score::raw_score(totals.symmetric, totals.asymmetric));

@@ -221,6 +221,6 @@ mod tests {
             optimizer.update(&ours.detach().cos().flatten(0, 1), number, 0.1).unwrap();
             reference.backward_step(&theirs.sin().sum(Kind::Float));
         }
-        assert!((ours - theirs).abs().max().double_value(&[]) < 1e-6);
+        assert!((&*ours - theirs).abs().max().double_value(&[]) < 1e-6);
     }
 }

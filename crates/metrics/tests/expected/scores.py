@@ -64,6 +64,12 @@ def lsd(clean: Samples, noisy: Samples) -> float:
     return float(np.sqrt(((clean_db.clip(floor_db) - noisy_db.clip(floor_db)) ** 2).mean(0)).mean())
 
 
+def late_start(clean: Samples, noisy: Samples) -> dict[str, float]:
+    """PESQ where the reference opens with a second of silence, and the other side does not."""
+    late = np.concatenate([np.zeros(16_000), clean[16_000:]])
+    return {band: pesq(16_000, late, noisy, band) for band in ("wb", "nb")}
+
+
 def audio_scores() -> dict[str, Any]:
     """The same samples are declared to have each rate, which exercises each resampling path."""
     pysepm = load_pysepm()
@@ -85,7 +91,7 @@ def audio_scores() -> dict[str, Any]:
         by_rate[rate] |= dict(
             zip(("csig", "cbak", "covl"), map(float, pysepm.composite(clean, noisy, rate)), strict=True)
         )
-    return {"si_sdr": si_sdr(clean, noisy), "by_rate": by_rate}
+    return {"si_sdr": si_sdr(clean, noisy), "by_rate": by_rate, "late_start": late_start(clean, noisy)}
 
 
 def edit_scores(random: np.random.Generator) -> list[dict[str, Any]]:

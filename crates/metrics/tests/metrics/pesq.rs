@@ -15,6 +15,14 @@ fn both_bands_match_the_python_package_from_several_threads_at_once() {
 }
 
 #[test]
+fn a_reference_that_opens_with_silence_matches_the_python_package() {
+    let ((mut clean, noisy), scores) = (pair(), &expected("audio")["late_start"]);
+    clean[..16_000].fill(0.0);
+    assert_near(pesq_wb(&clean, &noisy, 16_000).unwrap(), &scores["wb"], 1e-4);
+    assert_near(pesq_nb(&clean, &noisy, 16_000).unwrap(), &scores["nb"], 1e-4);
+}
+
+#[test]
 fn a_quiet_pair_scores_like_a_loud_one() {
     let (clean, noisy) = pair();
     let quiet = |samples: &[f32]| samples.iter().map(|sample| sample * 1e-4).collect::<Vec<_>>();

@@ -1,4 +1,3 @@
-
 use super::*;
 use crate::node;
 
@@ -62,8 +61,12 @@ fn ctc_equals_libtorchs_with_repeats_padding_and_no_labels() {
     let (logits, labels) = (leaf(&[4, 12, 5]), Tensor::from_slice(&[1i64, 1, 2, 4, 4, 3, 1, 3, 2, 2]));
     let both = |frames: [i64; 4], counts: [i64; 4], logits: &Tensor| {
         let (scores, labels) = (logits.log_softmax(-1, Kind::Float), labels.expand([4, -1], false));
-        let ours = ctc(&scores, &Tensor::from_slice(&frames), &labels, &Tensor::from_slice(&counts), 0);
-        (ours, scores.transpose(0, 1).ctc_loss(&labels, frames, counts, 0, tch::Reduction::None, false))
+        let [frames, counts] = [frames, counts].map(|numbers| Tensor::from_slice(&numbers));
+        let ours = ctc(&scores, &frames, &labels, &counts, 0);
+        (
+            ours,
+            Tensor::ctc_loss_tensor(&scores.transpose(0, 1), &labels, &frames, &counts, 0, tch::Reduction::None, false),
+        )
     };
     let (ours, theirs) = both([12, 7, 1, 9], [9, 5, 1, 0], &logits);
     assert_same(&ours, &theirs, &[&logits]);

@@ -34,6 +34,7 @@ fn step(loop_weight: f64, utterances: &[Utterance]) -> (f64, Tensor) {
     let preparer = Preparer::new(&synthesizer, Speller::Characters);
     let batch = preparer.batch(&utterances.iter().map(|each| preparer.example(each, 1.0)).collect::<Vec<_>>());
     let family = Synthesis {
+        piece_size: 1,
         settings: &settings,
         synthesizer,
         weights,
