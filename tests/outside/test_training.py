@@ -164,7 +164,7 @@ def test_a_failed_write_is_a_clear_error_and_loses_nothing(undisturbed, tmp_path
 
 
 def test_training_completes_under_an_address_space_limit_that_the_batch_exceeds(command, tmp_path):
-    big = ["--set", "network.hop_ms=1", "--set", "mix.length_s=2", "--set", "phases.gan_steps=0", "--steps"]
+    big = ["--set", "network.hop_ms=1", "--set", "network.width=160", "--set", "phases.gan_steps=0", "--steps"]
     probe = start(command("train-gan", tmp_path / "probe", *big, 1000, "--set", "batch_size=1"))
     wait_until(lambda: last_step(tmp_path / "probe") >= 3, probe)
     with open(f"/proc/{probe.pid}/status") as status:

@@ -24,7 +24,7 @@ pub struct Cut {
 }
 
 impl Cut {
-    /// The examples that are in the network at one time.
+    /// The most examples that are in the network at one time.
     pub fn at_once(self) -> usize {
         self.lanes * self.piece_size
     }
@@ -51,7 +51,8 @@ impl Lanes {
     pub fn cut(&self, examples: usize, at_once: usize) -> Cut {
         let threads = 1 + self.others.as_ref().map_or(0, ThreadPool::current_num_threads);
         let lanes = threads.min(examples).min(at_once);
-        Cut { lanes, piece_size: self.piece_size.min(examples.div_ceil(lanes)).min(at_once / lanes) }
+        let most = if at_once < examples { at_once / lanes } else { examples.div_ceil(lanes) };
+        Cut { lanes, piece_size: self.piece_size.min(most) }
     }
 
     /// The sums of the whole batch. Shares and their order are fixed, so timing changes no bit of the result.
@@ -92,7 +93,10 @@ mod tests {
             let lanes = Lanes::start(threads, piece_size, 12).unwrap();
             for (examples, at_once) in (1..=12).flat_map(|examples| (1..=12).map(move |at_once| (examples, at_once))) {
                 let cut = lanes.cut(examples, at_once);
-                assert!((1..=at_once).contains(&cut.at_once()) && cut.piece_size <= piece_size, "{cut:?}");
+                assert!(
+                    (1..=at_once).contains(&cut.at_once().min(examples)) && cut.piece_size <= piece_size,
+                    "{cut:?}"
+                );
                 let shares: Vec<_> = (0..cut.lanes).map(|lane| cut.share(lane, examples)).collect();
                 assert!(!shares.iter().any(Range::is_empty) && shares.into_iter().flatten().eq(0..examples), "{cut:?}");
             }

@@ -60,13 +60,18 @@ fn lstm_equals_libtorchs_across_blocks() {
 fn ctc_equals_libtorchs_with_repeats_padding_and_no_labels() {
     let (logits, labels) = (leaf(&[4, 12, 5]), Tensor::from_slice(&[1i64, 1, 2, 4, 4, 3, 1, 3, 2, 2]));
     let both = |frames: [i64; 4], counts: [i64; 4], logits: &Tensor| {
-        let (scores, labels) = (logits.log_softmax(-1, Kind::Float), labels.expand([4, -1], false));
+        let (scores, labels) = (|| logits.log_softmax(-1, Kind::Float), labels.expand([4, -1], false));
         let [frames, counts] = [frames, counts].map(|numbers| Tensor::from_slice(&numbers));
-        let ours = ctc(&scores, &frames, &labels, &counts, 0);
-        (
-            ours,
-            Tensor::ctc_loss_tensor(&scores.transpose(0, 1), &labels, &frames, &counts, 0, tch::Reduction::None, false),
-        )
+        let theirs = Tensor::ctc_loss_tensor(
+            &scores().transpose(0, 1),
+            &labels,
+            &frames,
+            &counts,
+            0,
+            tch::Reduction::None,
+            false,
+        );
+        (ctc(&scores(), &frames, &labels, &counts, 0), theirs)
     };
     let (ours, theirs) = both([12, 7, 1, 9], [9, 5, 1, 0], &logits);
     assert_same(&ours, &theirs, &[&logits]);
