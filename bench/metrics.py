@@ -2,8 +2,8 @@
 
 CORPUS holds clean/ and noisy/, with mono files at 16 kHz. Both sides get the same files and the same number of cores.
 Python's time leaves out its start and imports; Auricle's is the whole command, with its delay search, intervals and
-report. Exits with 1 if wide-band PESQ, STOI, extended STOI or SI-SDR is outside its tolerance, or if Auricle is less
-than 2.5 times as fast. Narrow-band PESQ is only reported: the Rust crate is known to differ on a few files.
+report. Exits with 1 if a score is outside its tolerance, or if Auricle is less than 2.5 times as fast. Narrow-band
+PESQ is compared, but not timed.
 """
 
 import argparse
@@ -102,7 +102,7 @@ def main() -> None:
         differences = [abs(ours[key] - score) for key, score in python.items() if key[2] == metric]
         outside = sum(not difference <= tolerance for difference in differences)
         print(f"{metric}: {outside} of {len(differences)} differ by over {tolerance}; at most {max(differences):.1e}")
-        agreed &= outside == 0 or metric not in TIMED
+        agreed &= outside == 0
     sys.exit(status if agreed else 1)
 
 

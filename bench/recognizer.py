@@ -23,7 +23,7 @@ def check_logits(recognizer: Path, audio: list[Path], scratch: Path) -> None:
     """The logits never leave the program, so an ignored unit test does the comparing."""
     script = ROOT / "evaluate/tests/expected/wav2vec2.py"
     subprocess.run([sys.executable, script, "--model", recognizer, "--out", scratch, "--audio", *audio], check=True)
-    test = ["cargo", "test", "-q", "--release", "-p", "auricle-evaluate", "--bin", "evaluate", "--", "--ignored"]
+    test = ["cargo", "test", "-q", "--release", "--workspace", "--bin", "evaluate", "--", "--ignored"]
     environment = os.environ | {"RECOGNIZER": str(recognizer.resolve()), "EXPECTED": str(scratch)}
     subprocess.run([*test, "--nocapture"], cwd=ROOT, env=environment, check=True)
 
