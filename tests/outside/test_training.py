@@ -24,6 +24,7 @@ TRAINERS = {
     "vad-cnn": "train-vad --set network=cnn --set batch_size=2",
     "recognizer": "train-ppg recognizer",
     "recognizer-threads": "train-ppg recognizer --threads 2",
+    "cbhg-threads": "train-ppg recognizer --threads 2 --set network.kind=prenet_cbhg --set precision=bf16",
     "synthesizer": "train-ppg synthesizer --recognizer {recognizer}",
     "critic": "train-mimic critic --aligner {recognizer} --set dropout=0.1",
     "actor": "train-mimic actor --set optimizer.kind=sgd",
@@ -148,6 +149,16 @@ def test_each_stop_signal_saves_and_exits_75(command, tmp_path):
         errors = process.communicate()[1]
         assert process.returncode == 75 and f"step {last_step(out)} is saved" in errors
     assert [line["step"] for line in log(out) if line["split"] == "train"] == list(range(1, last_step(out) + 1))
+
+
+def test_a_signal_or_a_full_disk_ends_a_detection_and_blames_no_recording(binaries, root, undisturbed, tmp_path):
+    detect = [binaries / "train-vad", "detect", "--model", undisturbed["vad"], "--device", "cpu"]
+    (tmp_path / "wav.scp").write_text("only kill -TERM $PPID; sleep 1; false |\n")
+    errors = finish([*detect, tmp_path / "wav.scp", tmp_path / "a", "--allow-commands"], expect=75).stderr
+    assert "only" not in errors
+    whole = [*detect, root / "demo" / "speech", tmp_path / "b"]
+    errors = finish(whole, expect=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9))).stderr
+    assert errors.count("make room") == 1
 
 
 def test_a_failed_write_is_a_clear_error_and_loses_nothing(undisturbed, tmp_path):

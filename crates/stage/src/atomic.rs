@@ -76,14 +76,21 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write(path, text + "\n")
 }
 
+/// A write that failed for lack of space, as later ones would.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "cannot write {path}: {cause}. What was saved before is intact: make room, then run the same command to go on."
+)]
+pub struct NoRoom {
+    path: PathBuf,
+    cause: io::ErrorKind,
+}
+
 /// The error for a failed write to `path`, with advice where the disk is full.
 pub fn write_error(path: &Path, error: io::Error) -> anyhow::Error {
     use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
     if matches!(error.kind(), StorageFull | QuotaExceeded | FileTooLarge) {
-        let (path, cause) = (path.display(), error.kind());
-        anyhow::anyhow!(
-            "cannot write {path}: {cause}. What was saved before is intact: make room, then run the same command to go on."
-        )
+        NoRoom { path: path.into(), cause: error.kind() }.into()
     } else {
         anyhow::Error::from(error).context(format!("cannot write {}", path.display()))
     }

@@ -42,8 +42,8 @@ bool auricle_set_bf16_autocast(bool cuda, bool enabled) {
   const bool before = at::autocast::is_autocast_enabled(device);
   at::autocast::set_autocast_dtype(device, at::kBFloat16);
   at::autocast::set_autocast_enabled(device, enabled);
-  // The cache holds casts of weights that the optimiser is about to change.
-  at::autocast::clear_cache();
+  // All threads share one cache of cast weights. With it, their timing would decide how gradients are rounded.
+  at::autocast::set_autocast_cache_enabled(false);
   return before;
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use auricle_audio::{Channel, MonoReader};
 use auricle_lists::{Entries, Entry, Listing, Options, list_packed};
+use auricle_stage::atomic::NoRoom;
 use auricle_stage::{Progress, Stopped, signals};
 
 /// The recordings that a command's `IN` names.
@@ -65,7 +66,7 @@ impl<'a> Tally<'a> {
         Self { input, progress: Progress::new(label, total as u64), total, failed: 0 }
     }
 
-    /// Reports an utterance's warnings or its error, and says whether it succeeded. Only a signal's error is passed on.
+    /// Reports an utterance's warnings or its error, and says whether it succeeded. A signal or a full disk ends the command.
     pub fn record(&mut self, id: &str, outcome: Result<Vec<impl Display>>) -> Result<bool> {
         match outcome {
             Ok(notes) => {
@@ -73,8 +74,10 @@ impl<'a> Tally<'a> {
                 self.progress.advance(1);
                 Ok(true)
             }
-            Err(error) if error.is::<Stopped>() => Err(error),
+            Err(error) if error.is::<Stopped>() || error.is::<NoRoom>() => Err(error),
             Err(error) => {
+                // A signal also ends the commands that give audio, and that is no fault of the recording.
+                signals::check()?;
                 self.fail(id, &format!("{error:#}"));
                 Ok(false)
             }
