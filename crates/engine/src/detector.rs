@@ -10,6 +10,9 @@ use crate::{Error, ModelFile};
 
 pub use auricle_signal::Detection;
 
+/// The mel bank takes several frames in the time of one.
+const FRAMES_AT_ONCE: usize = 32;
+
 #[derive(Deserialize)]
 struct Settings {
     mel: MelConfig,
@@ -19,7 +22,9 @@ struct Settings {
 /// A loaded detector.
 pub struct Detector {
     network: Network,
+    /// For windows that have been cut out already, and laid end to end.
     mel: LogMel,
+    hop_samples: usize,
     look_ahead_samples: usize,
 }
 
@@ -31,10 +36,11 @@ impl Detector {
 
     /// From an exported model.
     pub fn new(file: &ModelFile) -> Result<Self, Error> {
-        let (network, Settings { mel, look_ahead_samples }) = Network::load(file, "detector")?;
+        let (network, Settings { mut mel, look_ahead_samples }) = Network::load(file, "detector")?;
         let causal = mel.stft.padding == Padding::None && look_ahead_samples <= mel.stft.window_samples;
         network.check(&mel.stft, mel.sample_rate, [mel.bands, 1], causal)?;
-        Ok(Self { network, mel: LogMel::new(mel), look_ahead_samples })
+        let hop_samples = std::mem::replace(&mut mel.stft.hop_samples, mel.stft.window_samples);
+        Ok(Self { network, mel: LogMel::new(mel), hop_samples, look_ahead_samples })
     }
 
     /// The rate of the samples that it takes, in Hz.
@@ -44,7 +50,7 @@ impl Detector {
 
     /// The distance between two detections.
     pub fn hop_samples(&self) -> usize {
-        self.mel.config().stft.hop_samples
+        self.hop_samples
     }
 
     /// How many samples after its instant a detection is given: its algorithmic delay.
@@ -71,14 +77,20 @@ pub struct DetectorStream<'a> {
 impl DetectorStream<'_> {
     /// Takes the next samples, and appends to `output` the detections that they complete.
     pub fn push(&mut self, samples: &[f32], output: &mut Vec<Detection>) -> Result<(), Error> {
-        let detector = self.detector;
-        self.windows.push(samples, |window| {
-            let features = detector.mel.compute(&window.iter().copied().map(crate::usable).collect::<Vec<_>>());
-            let time_s = (self.frames * detector.hop_samples() as u64) as f64 / f64::from(detector.sample_rate());
-            output.push(Detection { time_s, speech_prob: self.run.step(&features)?[0] });
-            self.frames += 1;
-            Ok(())
-        })
+        let (detector, mut joined) = (self.detector, Vec::new());
+        for block in samples.chunks(FRAMES_AT_ONCE * detector.hop_samples) {
+            joined.clear();
+            self.windows.push(block, |window| {
+                joined.extend(window.iter().copied().map(crate::usable));
+                Ok::<_, Error>(())
+            })?;
+            for features in detector.mel.compute(&joined).chunks_exact(detector.mel.config().bands) {
+                let time_s = (self.frames * detector.hop_samples as u64) as f64 / f64::from(detector.sample_rate());
+                output.push(Detection { time_s, speech_prob: self.run.step(features)?[0] });
+                self.frames += 1;
+            }
+        }
+        Ok(())
     }
 
     /// Appends those up to the recording's end, as if silence followed it.
