@@ -28,12 +28,20 @@ pub fn train(args: &TrainArgs) -> Result<()> {
     }
     let settings = args.settings("recognizer", &RecognizerSettings::default())?;
     let session = Session::start(args)?;
-    let (dataset, speller) = (Dataset::open(session.data())?, settings.text.speller()?);
+    let dataset = Dataset::open(session.data())?;
     let (table, dir) = (dataset.table(Part::Train), dataset.dir().display());
-    let texts = transcripts::texts(table)?;
+    let (speller, texts) = side_by_side(|| settings.text.speller(), || transcripts::texts(table));
+    let (speller, texts) = (speller?, texts?);
     ensure!(texts.iter().any(Option::is_some), "{dir} has no transcripts to train on. Run featurize with --text.");
     let config = settings.describe(dataset.sample_rate(), transcripts::alphabet(&speller, &texts));
-    let found = Transcripts::new(table, &texts, &speller, settings.text.unknown_words, &config);
+    let mut weights = Weights::trainable(session.device(), settings.train.seed);
+    let (found, (recognizer, lexicon)) = side_by_side(
+        || Transcripts::new(table, &texts, &speller, settings.text.unknown_words, &config),
+        || {
+            let lexicon = if let Speller::Phones(lexicon) = &speller { Some(lexicon.to_text()) } else { None };
+            (Recognizer::new(config.clone(), &mut weights), lexicon)
+        },
+    );
     drop(texts);
     eprintln!("{}\ntraining on {found}", found.coverage);
     ensure!(
@@ -45,15 +53,21 @@ pub fn train(args: &TrainArgs) -> Result<()> {
     let valid = ValidationSet::read(&dataset, &speller, &config, settings.valid_utterances, &found.rows)?;
     let piece_size = frames::piece_size(table, found.rows.iter().map(|each| each.row), &config.features.mel);
     let utterances = Utterances::new(table, found.rows, &config, &settings);
-    let mut weights = Weights::trainable(session.device(), settings.train.seed);
-    let recognizer = Recognizer::new(config, &mut weights);
-    let lexicon = if let Speller::Phones(lexicon) = speller { Some(lexicon.to_text()) } else { None };
+    drop(speller);
     let mut job = Job::new("train-ppg recognizer", "recognizer", &settings, &settings.train)?.ignoring("text.lexicon");
     job = job.input("data", dataset.fingerprint());
     if let Some(lexicon) = &lexicon {
         job = job.input("lexicon", fingerprint::of_bytes(lexicon.as_bytes()));
     }
     session.train(job, &Ctc { settings: &settings, recognizer, weights, lexicon, valid, piece_size }, &utterances)
+}
+
+/// Runs `other` on a thread of its own, to shorten the launch. `own` stays on this one, which libtorch is set up for.
+fn side_by_side<A: Send, B>(other: impl FnOnce() -> A + Send, own: impl FnOnce() -> B) -> (A, B) {
+    std::thread::scope(|scope| {
+        let (other, own) = (scope.spawn(other), own());
+        (other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), own)
+    })
 }
 
 struct Ctc<'a> {
