@@ -60,7 +60,7 @@ def with_python(clean: Path, systems: dict[str, Path], metrics: list[str], cores
         jobs = {
             (name, path.stem): pool.submit(score_pair, references[path.stem], path, metrics)
             for name, folder in systems.items()
-            for path in folder.iterdir()
+            for path in folder.glob("[!.]*")
         }
     return {(*key, metric): job.result()[place] for key, job in jobs.items() for place, metric in enumerate(metrics)}
 
