@@ -69,8 +69,9 @@ pub fn is_silent(samples: &[f32]) -> bool {
 }
 
 pub fn level(samples: &[f32]) -> Result<(), Doubt> {
-    let peak = peak(samples);
-    if peak > MAX_PEAK {
+    // A comparison of every sample vectorises better than their maximum does.
+    if samples.iter().fold(false, |loud, sample| loud | (sample.abs() > MAX_PEAK)) {
+        let peak = peak(samples);
         return Err(Doubt::new("too-loud", format!("its samples reach {peak:.0}, where full scale is 1; rescale it")));
     }
     Ok(())

@@ -8,6 +8,7 @@ pub mod mix;
 pub mod noise;
 pub mod picture;
 pub mod pitch;
+mod power;
 pub mod random;
 pub mod room;
 pub mod speed;

@@ -4,7 +4,8 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
 
 use serde::{Deserialize, Serialize};
 
-use crate::stft::{Padding, Stft, StftConfig, Window};
+use crate::power::{LANES, Lanes, PowerSpectra};
+use crate::stft::{Padding, StftConfig, Window};
 
 /// Whose mel scale and triangles to use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,7 +97,7 @@ impl MelConfig {
 #[derive(Clone)]
 pub struct LogMel {
     config: MelConfig,
-    stft: Stft,
+    spectra: PowerSpectra,
     /// Each band's first bin and its weights from there: a triangle covers few bins.
     triangles: Vec<(usize, Vec<f32>)>,
 }
@@ -109,7 +110,7 @@ impl LogMel {
             let first = weights.iter().position(|&weight| weight > 0.0).unwrap_or(0);
             (first, weights[first..].iter().copied().take_while(|&weight| weight > 0.0).collect())
         });
-        Self { config, stft: Stft::new(config.stft), triangles: triangles.collect() }
+        Self { config, spectra: PowerSpectra::new(config.stft), triangles: triangles.collect() }
     }
 
     /// The settings.
@@ -121,21 +122,15 @@ impl LogMel {
     pub fn compute(&self, samples: &[f32]) -> Vec<f32> {
         let (frames, bands) = (self.config.stft.frames(samples.len()), self.config.bands);
         let mut features = Vec::with_capacity(frames * bands);
-        let (mut powers, mut logs) = (vec![[1.0; LANES]; self.config.stft.bins()], vec![[0.0; LANES]; bands]);
-        let mut frame = 0;
-        self.stft.for_each_frame(samples, |bins| {
-            let lane = frame % LANES;
-            powers.iter_mut().zip(bins).for_each(|(power, bin)| power[lane] = bin.norm_sqr());
-            frame += 1;
-            if lane + 1 == LANES || frame == frames {
-                self.log_bands(&mut powers, &mut logs);
-                (0..=lane).for_each(|lane| features.extend(logs.iter().map(|band| band[lane])));
-            }
+        let mut logs = vec![[0.0; LANES]; bands];
+        self.spectra.for_each_group(samples, |powers, lanes| {
+            self.log_bands(powers, &mut logs);
+            (0..lanes).for_each(|lane| features.extend(logs.iter().map(|band| band[lane])));
         });
         features
     }
 
-    fn log_bands(&self, powers: &mut [[f32; LANES]], logs: &mut [[f32; LANES]]) {
+    fn log_bands(&self, powers: &mut [Lanes], logs: &mut [Lanes]) {
         if !self.config.power {
             powers.as_flattened_mut().iter_mut().for_each(|level| *level = level.sqrt());
         }
@@ -149,9 +144,6 @@ impl LogMel {
         logs.as_flattened_mut().iter_mut().for_each(|level| *level = ln(*level + self.config.offset));
     }
 }
-
-/// Frames that go through the bank side by side, so that its sums and logarithms vectorise. None affects another.
-const LANES: usize = 8;
 
 /// The logarithm to a few ulp, with no branch or call. It keeps infinity and NaN, and takes zero for about 6e-39.
 fn ln(x: f32) -> f32 {

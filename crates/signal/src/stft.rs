@@ -109,8 +109,16 @@ impl Stft {
 
     /// Calls `visit` with each frame's bins, in order.
     pub fn for_each_frame(&self, samples: &[f32], mut visit: impl FnMut(&[Complex32])) {
-        let (mut frame, mut bins) = (self.forward.make_input_vec(), self.forward.make_output_vec());
-        let mut scratch = self.forward.make_scratch_vec();
+        let (mut bins, mut scratch) = (self.forward.make_output_vec(), self.forward.make_scratch_vec());
+        self.for_each_windowed(samples, |frame| {
+            self.forward.process_with_scratch(frame, &mut bins, &mut scratch).expect("the plan made the buffers");
+            visit(&bins);
+        });
+    }
+
+    /// Calls `visit` with each frame's windowed samples, in order. It may overwrite them.
+    pub(crate) fn for_each_windowed(&self, samples: &[f32], mut visit: impl FnMut(&mut [f32])) {
+        let mut frame = self.forward.make_input_vec();
         // The rest of a frame is the window's padding, so the signal need not reach that far.
         let used = if self.config.padding == Padding::None { self.config.window_samples } else { frame.len() };
         for index in 0..self.config.frames(samples.len()) {
@@ -123,8 +131,7 @@ impl Stft {
                 None => (frame.iter_mut().zip(start..).zip(&self.window))
                     .for_each(|((out, at), w)| *out = self.padded_sample(samples, at) * w),
             }
-            self.forward.process_with_scratch(&mut frame, &mut bins, &mut scratch).expect("the plan made the buffers");
-            visit(&bins);
+            visit(&mut frame);
         }
     }
 
