@@ -18,7 +18,6 @@ pub(crate) const LANES: usize = 8;
 /// One value of each of those frames.
 pub(crate) type Lanes = [f32; LANES];
 
-#[derive(Clone)]
 pub(crate) struct PowerSpectra {
     stft: Stft,
     /// Of half a frame's size, on its samples in pairs; of its whole size if that is odd.
