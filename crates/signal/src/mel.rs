@@ -1,7 +1,6 @@
 //! Mel filter banks and log-mel features.
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -98,7 +97,7 @@ impl MelConfig {
 #[derive(Clone)]
 pub struct LogMel {
     config: MelConfig,
-    spectra: Arc<PowerSpectra>,
+    spectra: PowerSpectra,
     /// Each band's first bin and its weights from there: a triangle covers few bins.
     triangles: Vec<(usize, Vec<f32>)>,
 }
@@ -111,7 +110,7 @@ impl LogMel {
             let first = weights.iter().position(|&weight| weight > 0.0).unwrap_or(0);
             (first, weights[first..].iter().copied().take_while(|&weight| weight > 0.0).collect())
         });
-        Self { config, spectra: Arc::new(PowerSpectra::new(config.stft)), triangles: triangles.collect() }
+        Self { config, spectra: PowerSpectra::new(config.stft), triangles: triangles.collect() }
     }
 
     /// The settings.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use rustfft::{Fft, FftPlanner};
 
 use crate::Complex32;
-use crate::stft::{Stft, StftConfig};
+use crate::stft::StftConfig;
 
 /// How many frames go side by side. None affects another.
 pub(crate) const LANES: usize = 8;
@@ -18,8 +18,10 @@ pub(crate) const LANES: usize = 8;
 /// One value of each of those frames.
 pub(crate) type Lanes = [f32; LANES];
 
+#[derive(Clone)]
 pub(crate) struct PowerSpectra {
-    stft: Stft,
+    config: StftConfig,
+    window: Vec<f32>,
     /// Of half a frame's size, on its samples in pairs; of its whole size if that is odd.
     fft: Arc<dyn Fft<f32>>,
     /// The twiddle factors of the lower half of the bins.
@@ -34,16 +36,16 @@ impl PowerSpectra {
             Complex32::new(cos as f32, -sin as f32)
         };
         let fft = FftPlanner::new().plan_fft_forward(if size.is_multiple_of(2) { size / 2 } else { size });
-        Self { stft: Stft::new(config), fft, twiddles: (0..=size / 4).map(twiddle).collect() }
+        Self { config, window: config.padded_window(), fft, twiddles: (0..=size / 4).map(twiddle).collect() }
     }
 
     /// Calls `visit` with the bins of each group of frames, in order, and with the number of lanes that hold a frame.
     pub(crate) fn for_each_group(&self, samples: &[f32], mut visit: impl FnMut(&mut [Lanes], usize)) {
-        let (config, size, zero) = (self.stft.config(), self.fft.len(), Complex32::default());
+        let (config, size, zero) = (&self.config, self.fft.len(), Complex32::default());
         let (mut group, mut powers) = (vec![zero; LANES * size], vec![[0.0; LANES]; config.bins()]);
         let mut scratch = vec![zero; self.fft.get_inplace_scratch_len()];
         let (paired, mut left, mut lanes) = (size < config.fft_samples, config.frames(samples.len()), 0);
-        self.stft.for_each_windowed(samples, |frame| {
+        config.for_each_windowed(&self.window, samples, |frame| {
             let slots = group[lanes * size..][..size].iter_mut();
             if paired {
                 slots.zip(frame.as_chunks().0).for_each(|(slot, &[even, odd])| *slot = Complex32::new(even, odd));
@@ -86,7 +88,7 @@ impl PowerSpectra {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::stft::{Padding, Window};
+    use crate::stft::{Padding, Stft, Window};
 
     #[test]
     fn the_powers_are_those_of_the_plain_transform_at_every_size() {

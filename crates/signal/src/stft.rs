@@ -82,6 +82,31 @@ impl StftConfig {
         }
         window
     }
+
+    /// Calls `visit` with each frame times the [padded `window`](Self::padded_window), in order. It may overwrite them.
+    pub(crate) fn for_each_windowed(&self, window: &[f32], samples: &[f32], mut visit: impl FnMut(&mut [f32])) {
+        let mut frame = vec![0.0; self.fft_samples];
+        // The rest of a frame is the window's padding, so the signal need not reach that far.
+        let used = if self.padding == Padding::None { self.window_samples } else { frame.len() };
+        for index in 0..self.frames(samples.len()) {
+            let start = (index * self.hop_samples) as isize - self.lead_samples() as isize;
+            match usize::try_from(start).ok().and_then(|start| samples.get(start..start + used)) {
+                Some(inside) => {
+                    frame.iter_mut().zip(inside).zip(window).for_each(|((out, x), w)| *out = x * w);
+                    frame[used..].fill(0.0);
+                }
+                None => (frame.iter_mut().zip(start..).zip(window))
+                    .for_each(|((out, at), w)| *out = self.padded_sample(samples, at) * w),
+            }
+            visit(&mut frame);
+        }
+    }
+
+    fn padded_sample(&self, samples: &[f32], at: isize) -> f32 {
+        let last = samples.len() as isize - 1;
+        let at = if self.padding == Padding::Reflect { last - (last - at.abs()).abs() } else { at };
+        usize::try_from(at).ok().and_then(|at| samples.get(at)).copied().unwrap_or(0.0)
+    }
 }
 
 /// A planned transform, which threads may share.
@@ -110,29 +135,10 @@ impl Stft {
     /// Calls `visit` with each frame's bins, in order.
     pub fn for_each_frame(&self, samples: &[f32], mut visit: impl FnMut(&[Complex32])) {
         let (mut bins, mut scratch) = (self.forward.make_output_vec(), self.forward.make_scratch_vec());
-        self.for_each_windowed(samples, |frame| {
+        self.config.for_each_windowed(&self.window, samples, |frame| {
             self.forward.process_with_scratch(frame, &mut bins, &mut scratch).expect("the plan made the buffers");
             visit(&bins);
         });
-    }
-
-    /// Calls `visit` with each frame's windowed samples, in order. It may overwrite them.
-    pub(crate) fn for_each_windowed(&self, samples: &[f32], mut visit: impl FnMut(&mut [f32])) {
-        let mut frame = self.forward.make_input_vec();
-        // The rest of a frame is the window's padding, so the signal need not reach that far.
-        let used = if self.config.padding == Padding::None { self.config.window_samples } else { frame.len() };
-        for index in 0..self.config.frames(samples.len()) {
-            let start = (index * self.config.hop_samples) as isize - self.config.lead_samples() as isize;
-            match usize::try_from(start).ok().and_then(|start| samples.get(start..start + used)) {
-                Some(inside) => {
-                    frame.iter_mut().zip(inside).zip(&self.window).for_each(|((out, x), w)| *out = x * w);
-                    frame[used..].fill(0.0);
-                }
-                None => (frame.iter_mut().zip(start..).zip(&self.window))
-                    .for_each(|((out, at), w)| *out = self.padded_sample(samples, at) * w),
-            }
-            visit(&mut frame);
-        }
     }
 
     /// The spectrogram, as `frames × bins`.
@@ -154,12 +160,6 @@ impl Stft {
     /// The same, frame by frame.
     pub fn synthesis(&self) -> Synthesis {
         Synthesis::new(&self.config, self.window.clone(), self.inverse.clone())
-    }
-
-    fn padded_sample(&self, samples: &[f32], at: isize) -> f32 {
-        let last = samples.len() as isize - 1;
-        let at = if self.config.padding == Padding::Reflect { last - (last - at.abs()).abs() } else { at };
-        usize::try_from(at).ok().and_then(|at| samples.get(at)).copied().unwrap_or(0.0)
     }
 }
 
