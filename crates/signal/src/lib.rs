@@ -2,18 +2,25 @@
 
 mod detection;
 pub mod filter;
+mod fourier;
+pub mod g711;
 pub mod griffin_lim;
+pub mod gsm;
 pub mod mel;
 pub mod mix;
 pub mod noise;
+pub mod passband;
 pub mod picture;
 pub mod pitch;
 mod power;
+pub mod quality;
 pub mod random;
 pub mod room;
 pub mod speed;
 pub mod stft;
+pub mod stretch;
 pub mod synthesis;
+pub mod whisper;
 pub mod windows;
 
 pub use detection::Detection;

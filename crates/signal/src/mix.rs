@@ -5,14 +5,21 @@ const MAX_PEAK: f32 = 0.99;
 
 /// The mean square; zero for no samples.
 pub fn power(samples: &[f32]) -> f32 {
-    // Separate lanes let the compiler vectorise the sum, and short blocks keep it accurate at any length.
-    let block_energy = |block: &[f32]| {
-        let (rows, rest) = block.as_chunks::<16>();
-        let mut lanes = [0.0f32; 16];
-        rows.iter().for_each(|row| lanes.iter_mut().zip(row).for_each(|(lane, x)| *lane += x * x));
-        f64::from(lanes.iter().sum::<f32>() + rest.iter().map(|x| x * x).sum::<f32>())
-    };
+    // Short blocks keep the sum accurate at any length.
+    let block_energy = |block: &[f32]| f64::from(dot(block, block));
     (samples.chunks(4096).map(block_energy).sum::<f64>() / samples.len().max(1) as f64) as f32
+}
+
+/// The sum of the products of two signals' samples, as far as the shorter goes.
+pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let length = a.len().min(b.len());
+    let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<16>(), b[..length].as_chunks::<16>());
+    // Separate lanes let the compiler vectorise the sum.
+    let mut lanes = [0.0f32; 16];
+    for (a, b) in a.iter().zip(b) {
+        lanes.iter_mut().zip(a.iter().zip(b)).for_each(|(lane, (a, b))| *lane += a * b);
+    }
+    lanes.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
 }
 
 /// The largest magnitude.

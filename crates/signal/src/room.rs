@@ -1,23 +1,36 @@
-//! Simulated rooms: a direct path, sparse early reflections, and a diffuse tail that dies sooner at high frequencies.
+//! Rooms, measured or simulated.
 
-use std::cell::RefCell;
-
-use realfft::RealFftPlanner;
-
+use crate::fourier::convolve;
 use crate::mix;
 use crate::random::{self, RngExt, Stream};
 
 /// Reflections within this time fuse with the direct sound.
 const EARLY_S: f32 = 0.05;
 
-/// An impulse response whose direct path is the first sample, so that it delays nothing.
+/// A measured response keeps this much before its direct sound, which rings, and this much after it.
+const LEAD_S: f32 = 0.0005;
+const LONGEST_S: f32 = 2.0;
+
+/// An impulse response that starts with its direct path, so that it delays nothing.
 pub struct Room {
     response: Vec<f32>,
     early_samples: usize,
 }
 
 impl Room {
-    /// A room that decays by 60 dB in `rt60_s`, with the direct sound `direct_db` above the rest.
+    /// From a recorded response, at a gain with which its early part keeps a signal's level.
+    pub fn measured(response: &[f32], sample_rate: u32) -> Self {
+        let samples = |seconds: f32| (seconds * sample_rate as f32).round() as usize;
+        let heard = &response[onset(response).saturating_sub(samples(LEAD_S))..];
+        let mut response = heard[..heard.len().min(samples(LONGEST_S))].to_vec();
+        let early_samples = samples(EARLY_S).min(response.len());
+        let energy = mix::power(&response[..early_samples]) * early_samples as f32;
+        mix::scale(&mut response, mix::gain_for(energy, 1.0, 0.0));
+        Self { response, early_samples }
+    }
+
+    /// A room that decays by 60 dB in `rt60_s`, with the direct sound `direct_db` above the rest. It has sparse early
+    /// reflections, and a diffuse tail that dies sooner at high frequencies.
     pub fn simulate(rng: &mut Stream, sample_rate: u32, rt60_s: f32, direct_db: f32) -> Self {
         let rate = sample_rate as f32;
         // The tail is cut 45 dB down, under any noise that it is mixed with.
@@ -45,37 +58,26 @@ impl Room {
 
     /// `samples` as heard in the room, at the same length.
     pub fn apply(&self, samples: &[f32]) -> Vec<f32> {
-        convolve(samples, &self.response)
+        convolve(samples, &self.response, 0)
     }
 
     /// `samples` with the early reflections alone.
     pub fn apply_early(&self, samples: &[f32]) -> Vec<f32> {
-        convolve(samples, &self.response[..self.early_samples])
+        convolve(samples, &self.response[..self.early_samples], 0)
     }
 }
 
-/// The first `samples.len()` samples of the convolution, by overlap-add.
-fn convolve(samples: &[f32], response: &[f32]) -> Vec<f32> {
-    thread_local!(static PLANNER: RefCell<RealFftPlanner<f32>> = RefCell::new(RealFftPlanner::new()));
-    let size = (2 * response.len()).next_power_of_two().max(4096);
-    let (forward, inverse) =
-        PLANNER.with_borrow_mut(|planner| (planner.plan_fft_forward(size), planner.plan_fft_inverse(size)));
-    let transform = |block: &[f32]| {
-        let (mut padded, mut bins) = (forward.make_input_vec(), forward.make_output_vec());
-        padded[..block.len()].copy_from_slice(block);
-        forward.process(&mut padded, &mut bins).expect("the plan made the buffers");
-        bins
-    };
-    let (filter, stride) = (transform(response), size - response.len() + 1);
-    let (mut output, mut filtered) = (vec![0.0; samples.len()], inverse.make_output_vec());
-    for (index, block) in samples.chunks(stride).enumerate() {
-        let mut bins = transform(block);
-        bins.iter_mut().zip(&filter).for_each(|(bin, gain)| *bin *= gain);
-        // The only complaint possible is an imaginary part in the edge bins, from non-finite input; it transforms anyway.
-        let _ = inverse.process(&mut bins, &mut filtered);
-        mix::add(&mut output[index * stride..], &filtered, 1.0 / size as f32);
-    }
-    output
+/// Where the direct sound arrives: the first sample that comes near the loudest.
+fn onset(response: &[f32]) -> usize {
+    let threshold = 0.25 * mix::peak(response);
+    response.iter().position(|sample| sample.abs() >= threshold).unwrap_or(0)
+}
+
+/// Whether this can be a room's response: one sound that dies away. Speech or a room's hum goes on.
+pub fn is_response(samples: &[f32]) -> bool {
+    let heard = &samples[onset(samples)..];
+    let (first, last) = heard.split_at(heard.len().div_ceil(2));
+    mix::power(last) < 0.2 * mix::power(first)
 }
 
 #[cfg(test)]
@@ -83,13 +85,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn convolution_equals_the_sum_across_blocks() {
-        let mut rng = random::stream(1, "test", 0);
-        let (samples, response) = (crate::noise::white(&mut rng, 9000), crate::noise::white(&mut rng, 40));
-        for (n, value) in convolve(&samples, &response).into_iter().enumerate() {
-            let expected: f32 = response.iter().zip(samples[..=n].iter().rev()).map(|(h, x)| h * x).sum();
-            assert!((value - expected).abs() < 1e-4, "at {n}");
-        }
+    fn a_measured_room_loses_its_delay_and_its_gain() {
+        let mut response = vec![0.0; 4000];
+        (response[900], response[1000], response[2900]) = (-0.04, 0.03, 0.01);
+        assert!(is_response(&response) && !is_response(&crate::noise::white(&mut random::stream(1, "test", 0), 4000)));
+        let (room, mut click) = (Room::measured(&response, 16_000), vec![0.0; 3000]);
+        click[0] = 1.0;
+        let echoes = |heard: Vec<f32>| -> Vec<_> {
+            (0..).zip(heard).filter(|(_, x)| x.abs() > 1e-3).map(|(at, x)| (at, (x * 100.0).round())).collect()
+        };
+        assert_eq!(echoes(room.apply(&click)), [(8, -80.0), (108, 60.0), (2008, 20.0)]);
+        assert_eq!(echoes(room.apply_early(&click)), [(8, -80.0), (108, 60.0)]);
     }
 
     #[test]
