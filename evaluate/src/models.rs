@@ -124,7 +124,7 @@ pub fn job(args: &ModelsArgs) -> Result<Job> {
 
 fn facts(dataset: &Dataset) -> Vec<(String, String)> {
     let parts = dataset.summary().parts.iter().map(|(part, size)| {
-        let sources = if part.is_noise() { "kinds" } else { "speakers" };
+        let sources = if part.sound() == auricle_corpus::Sound::Speech { "speakers" } else { "kinds" };
         let text = format!("{:.1} min; rows: {}; {sources}: {}", size.seconds / 60.0, size.rows, size.speakers);
         (format!("Part “{}”", part.name()), text)
     });

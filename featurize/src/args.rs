@@ -20,6 +20,9 @@ pub struct Args {
     /// Noise to mix with the speech
     #[arg(long, value_name = "SRC", requires = "speech", conflicts_with = "clean")]
     pub noise: Option<PathBuf>,
+    /// Impulse responses of rooms, in which training puts some of the speech
+    #[arg(long, value_name = "SRC")]
+    pub rooms: Option<PathBuf>,
     /// The clean side of pairs
     #[arg(long, value_name = "SRC", requires = "noisy")]
     pub clean: Option<PathBuf>,
@@ -80,10 +83,10 @@ impl Args {
 
     /// Each input that is given, with its flag.
     pub fn paths(&self) -> impl Iterator<Item = (&'static str, &PathBuf)> {
-        let Self { speech, noise, clean, noisy, text, rttm, ctm, .. } = self;
-        let flags = ["speech", "noise", "clean", "noisy", "text", "rttm", "ctm"].into_iter();
+        let Self { speech, noise, rooms, clean, noisy, text, rttm, ctm, .. } = self;
+        let flags = ["speech", "noise", "rooms", "clean", "noisy", "text", "rttm", "ctm"].into_iter();
         flags
-            .zip([speech, noise, clean, noisy, text, rttm, ctm])
+            .zip([speech, noise, rooms, clean, noisy, text, rttm, ctm])
             .filter_map(|(flag, path)| Some((flag, path.as_ref()?)))
     }
 

@@ -7,13 +7,14 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use auricle_corpus::index::{self, IndexRow, IndexWriter};
 use auricle_corpus::shard::{Address, Format, ShardReader};
-use auricle_corpus::{Part, PartSummary, SpanKind, Utterance};
+use auricle_corpus::{Part, PartSummary, Sound, SpanKind, Utterance};
 use auricle_stage::atomic::{self, AtomicFile, write_error};
 use auricle_stage::fingerprint::Fingerprint;
 use auricle_stage::{Output, signals};
 
 use crate::mixtures::Mixer;
 use crate::output::ShardFile;
+use crate::qualities::Qualities;
 use crate::settings::Settings;
 use crate::split::Key;
 use crate::work::{StagedFile, StagedRow};
@@ -46,6 +47,7 @@ pub struct Totals {
     pub outputs: BTreeMap<String, Output>,
     pub parts: BTreeMap<Part, PartSummary>,
     pub span_kinds: Vec<SpanKind>,
+    pub qualities: Qualities,
     samples: BTreeMap<Part, u64>,
     speakers: BTreeMap<Part, HashSet<u64>>,
     /// A sum does not depend on the order in which rows come.
@@ -63,7 +65,7 @@ impl Totals {
     }
 
     pub fn speakers(&self) -> usize {
-        let speech = self.speakers.iter().filter(|(part, _)| !part.is_noise());
+        let speech = self.speakers.iter().filter(|(part, _)| part.sound() == Sound::Speech);
         speech.flat_map(|(_, speakers)| speakers).collect::<HashSet<_>>().len()
     }
 }
@@ -159,8 +161,16 @@ impl<'a> Assembler<'a> {
                 totals.span_kinds.push(*kind);
             }
         }
-        let (id, speaker) = (row.id.clone(), row.speaker.clone());
-        self.index.push(&IndexRow { part, id, speaker, num_samples: row.num_samples, shard: shard.into(), address })
+        totals.qualities.extend(row.quality);
+        self.index.push(&IndexRow {
+            part,
+            id: row.id.clone(),
+            speaker: row.speaker.clone(),
+            num_samples: row.num_samples,
+            shard: shard.into(),
+            address,
+            quality: row.quality,
+        })
     }
 
     /// Closes the last shards and the index.

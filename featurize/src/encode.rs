@@ -6,7 +6,8 @@ use std::panic::resume_unwind;
 use std::thread::{self, ScopedJoinHandle};
 
 use anyhow::{Context, Result};
-use auricle_corpus::{Part, SpanKind, Utterance};
+use auricle_corpus::{Part, Sound, SpanKind, Utterance};
+use auricle_signal::quality::Quality;
 use auricle_stage::atomic::{self, AtomicFile};
 use auricle_stage::{Progress, signals};
 use rayon::prelude::*;
@@ -112,7 +113,7 @@ impl Encoder<'_> {
 
     fn write_row(&mut self, item: &Item, row: Utterance, piece: u32) -> Result<()> {
         let lane = match item.likely_part {
-            Part::Train | Part::Noise => Lane::Bulk,
+            Part::Train | Part::Noise | Part::Room => Lane::Bulk,
             Part::Aside if piece as usize >= self.settings.aside_per_speaker => Lane::Bulk,
             Part::Spare => Lane::Spare,
             _ => Lane::Held,
@@ -134,6 +135,7 @@ impl Encoder<'_> {
             digest: row.digest(),
             text: row.text.clone(),
             span_kinds: row.spans.is_some().then(|| kinds.collect()),
+            quality: (item.sound == Sound::Speech).then(|| Quality::of(&row.samples, self.settings.sample_rate)),
             address: open.file.write(row)?,
         });
         Ok(())

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
-use auricle_corpus::{Dataset, NoiseSplit, Part, SplitRule, Summary};
+use auricle_corpus::{Dataset, NoiseSplit, Part, Sound, SplitRule, Summary};
 use auricle_stage::{Manifest, Progress};
 
 use crate::array::Shard;
@@ -24,7 +24,7 @@ use crate::work::{Fault, Plan, StagedFile, Work};
 /// The manifest's name for the fingerprint of the audio files' content.
 pub const AUDIO_INPUT: &str = "audio";
 
-/// The rows of speech, or of noise, in the order of the units' records.
+/// The rows of speech, of noise or of rooms, in the order of the units' records.
 #[derive(Default)]
 struct Rows {
     /// Of the rows that are kept.
@@ -58,11 +58,13 @@ struct Finisher<'a> {
     settings: &'a Settings,
     speech: Rows,
     noise: Rows,
+    rooms: Rows,
 }
 
 /// Completes the dataset in `out`, and prints its summary.
 pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings, mut words: Words) -> Result<()> {
-    let mut finisher = Finisher { out, plan, work, settings, speech: Rows::default(), noise: Rows::default() };
+    let (speech, noise, rooms) = Default::default();
+    let mut finisher = Finisher { out, plan, work, settings, speech, noise, rooms };
     let (mut faults, stamps) = finisher.gather()?;
     let (split_by, noise_split_by) = finisher.split();
     let mixers = finisher.mixers(noise_split_by, &mut faults)?;
@@ -71,7 +73,7 @@ pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings, mut wor
 
     let for_patches = (settings.layout == Layout::VadPatches).then(|| work.dataset_dir());
     let mut assembler = Assembler::new(for_patches.as_deref().unwrap_or(out), settings, mixers)?;
-    let progress = Progress::new("rows", (finisher.speech.keys.len() + finisher.noise.keys.len()) as u64);
+    let progress = Progress::new("rows", finisher.sources().iter().map(|rows| rows.keys.len() as u64).sum());
     finisher.for_each_file(|path, file, fates| {
         assembler.add(path, file, fates)?;
         file.rows
@@ -93,6 +95,7 @@ pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings, mut wor
         noise_split_by,
         speakers_from: plan.speakers_from.clone(),
         speakers: totals.speakers(),
+        quality: totals.qualities.summary(),
         span_kinds: totals.span_kinds,
         parts: totals.parts,
         rejected: report::by_reason(&faults.rejected),
@@ -115,6 +118,10 @@ pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings, mut wor
 }
 
 impl Finisher<'_> {
+    fn sources(&self) -> [&Rows; 3] {
+        [&self.speech, &self.noise, &self.rooms]
+    }
+
     /// Reads every row's key, and fails if a shard has not done its part.
     fn gather(&mut self) -> Result<(Faults, Vec<Stamp>)> {
         let mut faults = Faults { rejected: self.plan.rejected.clone(), mended: Vec::new() };
@@ -126,7 +133,11 @@ impl Finisher<'_> {
                 missing.insert(Shard::of_unit(unit, self.plan.shards).index);
                 continue;
             };
-            let rows = if unit < self.plan.speech_units { &mut self.speech } else { &mut self.noise };
+            let rows = match unit {
+                _ if unit < self.plan.speech_units => &mut self.speech,
+                _ if unit < self.plan.units - self.plan.room_units => &mut self.noise,
+                _ => &mut self.rooms,
+            };
             let staged = record.files.iter().flat_map(|file| &file.rows);
             rows.keys.extend(
                 staged.map(|row| Key::new(self.settings.seed, &row.id, &row.speaker, &row.recording, row.piece)),
@@ -151,12 +162,13 @@ impl Finisher<'_> {
         self.speech.drop_repeated();
         self.noise.drop_repeated();
         (self.speech.parts, speech_rule) = split::speech(&self.speech.keys, self.settings);
-        (self.noise.parts, noise_rule) = split::noise(&self.noise.keys, self.settings);
+        (self.noise.parts, noise_rule) = split::by_recording(&self.noise.keys, Sound::Noise, self.settings);
+        self.rooms.parts = split::by_recording(&self.rooms.keys, Sound::Room, self.settings).0;
         (speech_rule, (!self.noise.keys.is_empty()).then_some(noise_rule))
     }
 
     fn for_each_file(&self, mut visit: impl FnMut(&Path, &StagedFile, &[Fate]) -> Result<()>) -> Result<()> {
-        let mut fates = self.speech.fates().chain(self.noise.fates());
+        let mut fates = self.sources().into_iter().flat_map(Rows::fates);
         for unit in 0..self.plan.units {
             for file in self.work.record(unit)?.files {
                 let fates: Vec<Fate> = fates.by_ref().take(file.rows.len()).collect();
@@ -204,6 +216,8 @@ impl Finisher<'_> {
             ("no speech is left".into(), "")
         } else if self.noise.keys.is_empty() && self.plan.identity.inputs.contains_key("noise") {
             ("no noise is left".into(), "")
+        } else if self.rooms.keys.is_empty() && self.plan.identity.inputs.contains_key("rooms") {
+            ("no room is left".into(), "")
         } else if rejected as f64 > limit * listed as f64 {
             (format!("that is more than featurize.max_rejected_share ({limit})"), ", or raise that setting")
         } else {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use auricle_corpus::{Part, Span};
+use auricle_corpus::{Part, Sound, Span};
 use auricle_lists::{Entries, Entry, Listing, Options, SpeakerRule};
 use auricle_stage::fingerprint::Fingerprint;
 use auricle_stage::{Identity, usage};
@@ -24,7 +24,7 @@ pub struct Item {
     #[serde(with = "EntryFields")]
     pub entry: Entry,
     pub noisy: Option<NoisySide>,
-    pub is_noise: bool,
+    pub sound: Sound,
     /// For noise, its kind.
     pub speaker: String,
     /// What keeps rows together in a split that is not by speaker.
@@ -43,7 +43,7 @@ impl Item {
     }
 }
 
-/// Its units are those of the speech, then those of the noise.
+/// Its units are those of the speech, then those of the noise, then those of the rooms.
 #[derive(Default)]
 pub struct Inputs<'a> {
     /// By role. They cover everything but the audio files' content, which is in the units' stamps.
@@ -51,6 +51,7 @@ pub struct Inputs<'a> {
     speech: Source,
     noisy: Option<Entries>,
     noise: Source,
+    rooms: Source,
     labeller: Labeller<'a>,
     speakers_from: String,
     rejected: Vec<Fault>,
@@ -76,9 +77,12 @@ impl<'a> Inputs<'a> {
             inputs.noisy = Some(noisy);
         }
         let is_whole = |id: &str| inputs.noisy.as_ref().is_none_or(|noisy| noisy.find(id).is_some());
-        inputs.speech = Source::new(speech, false, is_whole, settings);
+        inputs.speech = Source::new(speech, Sound::Speech, is_whole, settings);
         if let Some(noise) = &args.noise {
-            inputs.noise = Source::new(inputs.source("noise", noise, &plain)?.0, true, |_| true, settings);
+            inputs.noise = Source::new(inputs.source("noise", noise, &plain)?.0, Sound::Noise, |_| true, settings);
+        }
+        if let Some(rooms) = &args.rooms {
+            inputs.rooms = Source::new(inputs.source("rooms", rooms, &plain)?.0, Sound::Room, |_| true, settings);
         }
         Ok(inputs)
     }
@@ -128,20 +132,27 @@ impl<'a> Inputs<'a> {
         }));
     }
 
+    fn sources(&self) -> [&Source; 3] {
+        [&self.speech, &self.noise, &self.rooms]
+    }
+
     pub fn units(&self) -> usize {
-        self.speech.units() + self.noise.units()
+        self.sources().map(Source::units).iter().sum()
     }
 
     /// A unit's recordings, in id order.
     pub fn items(&self, unit: usize) -> impl Iterator<Item = Item> {
-        let in_noise = unit.checked_sub(self.speech.units());
-        let (source, unit) = in_noise.map_or((&self.speech, unit), |unit| (&self.noise, unit));
+        let (source, unit) = match unit.checked_sub(self.speech.units()) {
+            None => (&self.speech, unit),
+            Some(unit) if unit < self.noise.units() => (&self.noise, unit),
+            Some(unit) => (&self.rooms, unit - self.noise.units()),
+        };
         source.unit(unit).map(move |(entry, likely_part)| {
             let (speaker, recording) = source.groups(&entry);
-            let labeller = (!source.is_noise).then_some(&self.labeller);
+            let labeller = (source.sound == Sound::Speech).then_some(&self.labeller);
             Item {
-                noisy: self.noisy.as_ref().and_then(|noisy| noisy.find(&entry.id)).map(NoisySide),
-                is_noise: source.is_noise,
+                noisy: labeller.and(self.noisy.as_ref()).and_then(|noisy| noisy.find(&entry.id)).map(NoisySide),
+                sound: source.sound,
                 speaker: speaker.into(),
                 recording: recording.into(),
                 text: labeller.and_then(|labeller| labeller.text(&entry)),
@@ -163,9 +174,10 @@ impl<'a> Inputs<'a> {
             identity,
             settings: settings.clone(),
             speech_units: self.speech.units(),
+            room_units: self.rooms.units(),
             units: self.units(),
             shards,
-            recordings: self.speech.recordings() + self.noise.recordings() + self.rejected.len(),
+            recordings: self.sources().map(Source::recordings).iter().sum::<usize>() + self.rejected.len(),
             paired: self.noisy.is_some(),
             speakers_from: self.speakers_from.clone(),
             rejected: self.rejected.clone(),

@@ -2,6 +2,7 @@
 
 use auricle_audio::Note;
 use auricle_signal::mix::peak;
+use auricle_signal::room;
 use serde::{Deserialize, Serialize};
 
 use crate::settings::Settings;
@@ -14,6 +15,9 @@ const MAX_PEAK: f32 = 16.0;
 
 /// Zeros in place of up to this share of the samples do no harm.
 const MAX_NON_FINITE_SHARE: f64 = 0.001;
+
+/// No room rings for longer.
+pub const LONGEST_RESPONSE_S: f64 = 60.0;
 
 /// Something wrong with a recording. As an `Err` it rejects the recording; in a list, it was mended or tolerated.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +70,17 @@ pub fn is_silent(samples: &[f32]) -> bool {
         (low, high) = (low.min(sample), high.max(sample));
         high - low <= SILENT_RANGE
     })
+}
+
+/// Rejects what cannot be a room's response. `whole` says that the recording ends with these samples.
+pub fn response(samples: &[f32], whole: bool) -> Result<(), Doubt> {
+    if whole && room::is_response(samples) {
+        return Ok(());
+    }
+    Err(Doubt::new(
+        "no-response",
+        "an impulse response is one sound that dies away; a room's own noise belongs in --noise",
+    ))
 }
 
 pub fn level(samples: &[f32]) -> Result<(), Doubt> {

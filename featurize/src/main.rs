@@ -17,6 +17,7 @@ mod output;
 mod pair;
 mod patches;
 mod pieces;
+mod qualities;
 mod queue;
 mod report;
 mod run;

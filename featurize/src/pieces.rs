@@ -1,7 +1,7 @@
 //! Streaming one recording, or both sides of a pair, as rows of bounded length.
 
 use auricle_audio::MonoReader;
-use auricle_corpus::Utterance;
+use auricle_corpus::{Sound, Utterance};
 use auricle_lists::Entry;
 use auricle_signal::mix::{power, scale};
 
@@ -98,10 +98,10 @@ impl<'a> Pieces<'a> {
             noisy: noisy.map_err(|doubt| on_noisy_side(item, doubt))?,
             alignment: Alignment::default(),
             text: item.text.clone(),
-            max_samples: settings.samples(if item.is_noise {
-                settings.max_noise_piece_s
-            } else {
-                settings.max_piece_s
+            max_samples: settings.samples(match item.sound {
+                Sound::Speech => settings.max_piece_s,
+                Sound::Noise => settings.max_noise_piece_s,
+                Sound::Room => judge::LONGEST_RESPONSE_S,
             }),
             start: 0,
             number: 0,
@@ -169,6 +169,9 @@ impl<'a> Pieces<'a> {
                 self.conclude()?;
             }
             if !silent {
+                if self.item.sound == Sound::Room {
+                    judge::response(&row.samples, self.ended)?;
+                }
                 return Ok(Some((row, number)));
             }
         }
@@ -193,7 +196,7 @@ impl<'a> Pieces<'a> {
             speaker: self.item.speaker.clone(),
             samples: self.clean.take(length),
             noisy,
-            noise: self.item.is_noise.then(|| self.item.speaker.clone()),
+            noise: (self.item.sound == Sound::Noise).then(|| self.item.speaker.clone()),
             text: self.text.clone(),
             spans: self.item.spans.as_ref().map(|spans| labels::within(spans, start_s, length_s)),
             ..Utterance::default()
@@ -204,7 +207,7 @@ impl<'a> Pieces<'a> {
     fn conclude(&mut self) -> Result<(), Doubt> {
         let (item, settings) = (self.item, self.settings);
         self.clean.drain(settings)?;
-        let usage = Use { clean: !item.is_noise, whole: self.text.is_some() || self.noisy.is_some() };
+        let usage = Use { clean: item.sound == Sound::Speech, whole: self.text.is_some() || self.noisy.is_some() };
         self.doubts.extend(judge::notes(&self.clean.reader.notes(), usage, settings)?);
         if let Some(noisy) = &mut self.noisy {
             let notes = noisy

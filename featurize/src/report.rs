@@ -5,10 +5,11 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
-use auricle_corpus::{NoiseSplit, Part, SplitRule, Summary};
+use auricle_corpus::{NoiseSplit, Part, Sound, SplitRule, Summary};
 use auricle_lists::safe_cell;
 use auricle_stage::{Output, atomic};
 
+use crate::qualities;
 use crate::settings::Settings;
 use crate::work::Fault;
 
@@ -72,6 +73,7 @@ pub fn warnings(summary: &Summary, settings: &Settings) -> Vec<String> {
             warnings.push(format!("There are too few utterances to fill the {} split.", part.name()));
         }
     }
+    warnings.extend(summary.quality.iter().flat_map(|quality| qualities::warnings(quality, summary.sample_rate)));
     warnings
 }
 
@@ -80,9 +82,13 @@ pub fn print(out: &Path, summary: &Summary, more_lines: impl Iterator<Item = Str
     let mut lines = vec![format!("{:<12}{:>9}{:>10}{:>10}{:>13}", "part", "rows", "hours", "speakers", "transcripts")];
     for (part, size) in &summary.parts {
         let sizes = format!("{:<12}{:>9}{:>10.3}", part.name(), size.rows, size.seconds / 3600.0);
-        lines.push(if part.is_noise() { sizes } else { format!("{sizes}{:>10}{:>13}", size.speakers, size.with_text) });
+        lines.push(match part.sound() {
+            Sound::Speech => format!("{sizes}{:>10}{:>13}", size.speakers, size.with_text),
+            Sound::Noise | Sound::Room => sizes,
+        });
     }
-    let speech_s: f64 = summary.parts.iter().filter(|(part, _)| !part.is_noise()).map(|(_, size)| size.seconds).sum();
+    let speech = summary.parts.iter().filter(|(part, _)| part.sound() == Sound::Speech);
+    let speech_s: f64 = speech.map(|(_, size)| size.seconds).sum();
     let rule = match summary.split_by {
         SplitRule::Speaker => "split by speaker",
         SplitRule::Utterance => "split by utterance",
@@ -94,6 +100,7 @@ pub fn print(out: &Path, summary: &Summary, more_lines: impl Iterator<Item = Str
         0 => "speakers: none are named".into(),
         count => format!("speakers: {count}, from {}", summary.speakers_from),
     });
+    lines.extend(summary.quality.iter().flat_map(qualities::in_words));
     for (label, counts, file) in
         [("rejected", &summary.rejected, REJECTED), ("mended or doubtful", &summary.mended, MENDED)]
     {

@@ -1,10 +1,10 @@
-//! The recordings of speech or of noise, cut into units of work.
+//! The recordings of speech, of noise or of rooms, cut into units of work.
 
 use std::ops::Range;
 use std::path::Path;
 
 use auricle_audio::Location;
-use auricle_corpus::Part;
+use auricle_corpus::{Part, Sound};
 use auricle_lists::{Entries, Entry};
 
 use crate::settings::Settings;
@@ -22,7 +22,7 @@ const LONG_FILE_BYTES: u64 = 4 << 20;
 
 #[derive(Default)]
 pub struct Source {
-    pub is_noise: bool,
+    pub sound: Sound,
     entries: Entries,
     /// The entries that are used, each with the part that it is likely to end in.
     used: Vec<(u32, Part)>,
@@ -31,9 +31,9 @@ pub struct Source {
 }
 
 impl Source {
-    pub fn new(entries: Entries, is_noise: bool, keep: impl Fn(&str) -> bool, settings: &Settings) -> Self {
+    pub fn new(entries: Entries, sound: Sound, keep: impl Fn(&str) -> bool, settings: &Settings) -> Self {
         let used = entries.ids().zip(0..).filter(|(id, _)| keep(id)).map(|(_, index)| (index, Part::Train)).collect();
-        let mut source = Self { is_noise, entries, used, units: Vec::new() };
+        let mut source = Self { sound, entries, used, units: Vec::new() };
         source.cut();
         source.guess_parts(settings);
         source
@@ -53,10 +53,10 @@ impl Source {
     }
 
     /// An entry's speaker, and what keeps its rows together in a split that is not by speaker.
-    /// The "speaker" of noise is its kind: its folder, else its name.
+    /// The "speaker" of noise or of a room is its kind: its folder, else its name.
     pub fn groups<'a>(&self, entry: &'a Entry) -> (&'a str, &'a str) {
         let speaker = entry.speaker.as_deref().filter(|speaker| !speaker.is_empty());
-        if !self.is_noise {
+        if self.sound == Sound::Speech {
             return (speaker.unwrap_or(UNKNOWN_SPEAKER), &entry.id);
         }
         let recording = entry.recording.as_deref().unwrap_or(&entry.id);
@@ -86,7 +86,10 @@ impl Source {
             Key::new(settings.seed, &entry.id, speaker, recording, 0)
         };
         let keys: Vec<Key> = (0..self.used.len()).map(|row| key(self.entry(row))).collect();
-        let parts = if self.is_noise { split::noise(&keys, settings).0 } else { split::speech(&keys, settings).0 };
+        let parts = match self.sound {
+            Sound::Speech => split::speech(&keys, settings).0,
+            sound => split::by_recording(&keys, sound, settings).0,
+        };
         self.used.iter_mut().zip(parts).for_each(|((_, likely), part)| *likely = part);
         // A speaker with a few long recordings keeps aside the first pieces of one.
         for rows in split::runs(&keys, &split::sorted_by(&keys, |key| *key), |key| key.speaker) {

@@ -1,6 +1,6 @@
 //! Which part each row belongs to. It follows from hashes of names, never from their order or their shards.
 
-use auricle_corpus::{NoiseSplit, Part, SplitRule};
+use auricle_corpus::{NoiseSplit, Part, Sound, SplitRule};
 use auricle_signal::random::hash;
 
 use crate::settings::{Settings, Split};
@@ -64,7 +64,7 @@ fn quotas(groups: usize, settings: &Settings) -> [usize; 2] {
 /// The part of each row of speech.
 pub fn speech(keys: &[Key], settings: &Settings) -> (Vec<Part>, SplitRule) {
     if let Some(split) = settings.split {
-        return (vec![choose(split, [Part::Train, Part::Valid, Part::Test]); keys.len()], SplitRule::Forced);
+        return (vec![choose(split, Sound::Speech); keys.len()], SplitRule::Forced);
     }
     let mut parts = vec![Part::Train; keys.len()];
     let by_speaker = sorted_by(keys, |key| *key);
@@ -113,12 +113,13 @@ fn hold_out(keys: &[Key], groups: &[&[u32]], settings: &Settings, parts: &mut [P
     }
 }
 
-/// The part of each row of noise, whose `speaker` is its kind.
-pub fn noise(keys: &[Key], settings: &Settings) -> (Vec<Part>, NoiseSplit) {
+/// The part of each row of noise or of rooms, whose `speaker` is its kind.
+pub fn by_recording(keys: &[Key], sound: Sound, settings: &Settings) -> (Vec<Part>, NoiseSplit) {
+    let [train_part, valid_part, test_part] = sound.parts();
     if let Some(split) = settings.split {
-        return (vec![choose(split, [Part::Noise, Part::ValidNoise, Part::TestNoise]); keys.len()], NoiseSplit::Forced);
+        return (vec![choose(split, sound); keys.len()], NoiseSplit::Forced);
     }
-    let mut parts = vec![Part::Noise; keys.len()];
+    let mut parts = vec![train_part; keys.len()];
     let needed = 1 + usize::from(settings.valid_share > 0.0) + usize::from(settings.test_share > 0.0);
     let by_recording = sorted_by(keys, |key| (key.recording, key.piece, key.id));
     let mut recordings = runs(keys, &by_recording, |key| key.recording);
@@ -133,13 +134,14 @@ pub fn noise(keys: &[Key], settings: &Settings) -> (Vec<Part>, NoiseSplit) {
     // Even steps through recordings that are sorted by kind give each split its share of each kind.
     let held = valid + test;
     for step in 0..held {
-        let part = if (step + 1) * test / held > step * test / held { Part::TestNoise } else { Part::ValidNoise };
+        let part = if (step + 1) * test / held > step * test / held { test_part } else { valid_part };
         groups[(2 * step + 1) * groups.len() / (2 * held)].iter().for_each(|&row| parts[row as usize] = part);
     }
     (parts, rule)
 }
 
-fn choose(split: Split, [train, valid, test]: [Part; 3]) -> Part {
+fn choose(split: Split, sound: Sound) -> Part {
+    let [train, valid, test] = sound.parts();
     match split {
         Split::Train => train,
         Split::Valid => valid,
@@ -162,6 +164,10 @@ mod tests {
             Key::new(0, &format!("{speaker}/{n}#{piece}"), &speaker.to_string(), &format!("{speaker}/{n}"), piece)
         };
         names.flat_map(|(speaker, n)| (0..pieces).map(move |piece| key(speaker, n, piece))).collect()
+    }
+
+    fn noise(keys: &[Key], settings: &Settings) -> (Vec<Part>, NoiseSplit) {
+        by_recording(keys, Sound::Noise, settings)
     }
 
     fn groups(keys: &[Key], parts: &[Part], wanted: &[Part], group: fn(&Key) -> u64) -> BTreeSet<u64> {

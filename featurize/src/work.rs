@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use auricle_corpus::SpanKind;
 use auricle_corpus::shard::{Address, Format};
+use auricle_signal::quality::Quality;
 use auricle_stage::{Identity, Output, atomic, versioned};
 use serde::{Deserialize, Serialize};
 
@@ -22,8 +23,10 @@ pub struct Plan {
     pub format_version: u32,
     pub identity: Identity,
     pub settings: Settings,
-    /// The units of speech come first, then those of noise.
+    /// The units of speech come first, then those of noise, then those of rooms.
     pub speech_units: usize,
+    #[serde(default)]
+    pub room_units: usize,
     pub units: usize,
     /// The N of the latest `--shard I/N`.
     pub shards: usize,
@@ -88,6 +91,9 @@ pub struct StagedRow {
     pub text: Option<String>,
     /// `None` where the row has no labels.
     pub span_kinds: Option<Vec<SpanKind>>,
+    /// Of speech.
+    #[serde(default)]
+    pub quality: Option<Quality>,
 }
 
 /// The paths within `work/`.

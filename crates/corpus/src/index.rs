@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use auricle_signal::quality::Quality;
 use auricle_stage::atomic::{AtomicFile, write_error};
 use auricle_stage::versioned;
 use serde::de::DeserializeOwned;
@@ -39,6 +40,9 @@ pub struct IndexRow {
     pub shard: String,
     /// Its place in that shard.
     pub address: Address,
+    /// The measurements of a row of speech, where `featurize` took them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quality: Option<Quality>,
 }
 
 /// Writes an index, in any order of rows.

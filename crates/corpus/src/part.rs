@@ -22,11 +22,40 @@ pub enum Part {
     ValidNoise,
     /// The noise of the test mixtures.
     TestNoise,
+    /// Responses of rooms to train in.
+    Room,
+    /// Those to validate in.
+    ValidRoom,
+    /// Those that are kept for tests.
+    TestRoom,
+}
+
+/// What a row holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Sound {
+    /// Speech, or a pair.
+    #[default]
+    Speech,
+    /// Noise.
+    Noise,
+    /// A room's impulse response.
+    Room,
+}
+
+impl Sound {
+    /// Its parts for training, validation and tests.
+    pub fn parts(self) -> [Part; 3] {
+        match self {
+            Self::Speech => [Part::Train, Part::Valid, Part::Test],
+            Self::Noise => [Part::Noise, Part::ValidNoise, Part::TestNoise],
+            Self::Room => [Part::Room, Part::ValidRoom, Part::TestRoom],
+        }
+    }
 }
 
 impl Part {
     /// Every part, in the order of declaration.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 11] = [
         Self::Train,
         Self::Aside,
         Self::Valid,
@@ -35,6 +64,9 @@ impl Part {
         Self::Noise,
         Self::ValidNoise,
         Self::TestNoise,
+        Self::Room,
+        Self::ValidRoom,
+        Self::TestRoom,
     ];
 
     /// The folder of the part's shards, and the start of their names.
@@ -48,6 +80,9 @@ impl Part {
             Self::Noise => ("noise", "noise"),
             Self::ValidNoise => ("noise", "valid-noise"),
             Self::TestNoise => ("noise", "test-noise"),
+            Self::Room => ("rooms", "room"),
+            Self::ValidRoom => ("rooms", "valid-room"),
+            Self::TestRoom => ("rooms", "test-room"),
         }
     }
 
@@ -56,8 +91,12 @@ impl Part {
         self.location().1
     }
 
-    /// Whether the rows are noise and not speech.
-    pub fn is_noise(self) -> bool {
-        matches!(self, Self::Noise | Self::ValidNoise | Self::TestNoise)
+    /// What its rows hold.
+    pub fn sound(self) -> Sound {
+        match self {
+            Self::Train | Self::Aside | Self::Valid | Self::Test | Self::Spare => Sound::Speech,
+            Self::Noise | Self::ValidNoise | Self::TestNoise => Sound::Noise,
+            Self::Room | Self::ValidRoom | Self::TestRoom => Sound::Room,
+        }
     }
 }

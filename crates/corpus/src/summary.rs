@@ -27,12 +27,26 @@ pub struct Summary {
     pub span_kinds: Vec<SpanKind>,
     /// The size of each part that has rows.
     pub parts: BTreeMap<Part, PartSummary>,
+    /// The speech's true bandwidth and its background.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quality: Option<QualitySummary>,
     /// How many recordings were left out, by reason.
     pub rejected: BTreeMap<String, usize>,
     /// How many recordings were mended, or kept in spite of a doubt, by reason.
     pub mended: BTreeMap<String, usize>,
     /// Sentences that anyone who reads scores on this dataset should see, such as that splits share speakers.
     pub warnings: Vec<String>,
+}
+
+/// The measurements of the rows of speech. Each triple is the tenth percentile, the median and the ninetieth.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QualitySummary {
+    /// The highest frequency that has speech.
+    pub bandwidth_hz: [f32; 3],
+    /// The level of the pauses, relative to that of the whole row.
+    pub background_db: [f32; 3],
+    /// The rows whose background is too loud for a clean target.
+    pub noisy_rows: usize,
 }
 
 /// What keeps validation and test speech apart from training speech.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use auricle_signal::quality::Quality;
 
 use crate::cache::Cache;
 use crate::index::IndexRow;
@@ -35,6 +36,7 @@ struct Row {
     length_samples: u32,
     shard: u32,
     address: Address,
+    quality: Option<Quality>,
 }
 
 /// The rows of one part. Threads may share it. A row number from [`len`](Self::len) on is a bug, and panics.
@@ -102,6 +104,11 @@ impl Table {
         Ok(stored)
     }
 
+    /// The measurements of a row of speech at this rate: the stored ones, else taken now.
+    pub fn quality(&self, row: usize, sample_rate: u32) -> Result<Quality> {
+        self.rows[row].quality.map_or_else(|| Ok(Quality::of(&self.read(row)?.samples, sample_rate)), Ok)
+    }
+
     fn reader(&self, shard: u32) -> Result<Arc<ShardReader>> {
         self.readers.get_or_load(shard, || {
             let reader = ShardReader::open(&self.shards[shard as usize])?;
@@ -137,6 +144,7 @@ impl TableBuilder {
             length_samples: row.num_samples,
             shard,
             address: row.address,
+            quality: row.quality,
         });
     }
 

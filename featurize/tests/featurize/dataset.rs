@@ -15,7 +15,7 @@ fn splits_share_nothing_lose_nothing_and_mixtures_have_their_snr() {
     let dataset = project.dataset("data", "--speech speech --noise noise --set max_test=8 --set test_snr_db=[-5,20]");
     let summary = dataset.summary();
     assert_eq!((summary.split_by, summary.noise_split_by), (SplitRule::Speaker, Some(NoiseSplit::Recording)));
-    assert_eq!(Part::ALL.map(|part| dataset.table(part).len()), [36, 4, 10, 8, 2, 4, 1, 1]);
+    assert_eq!(Part::ALL.map(|part| dataset.table(part).len()), [36, 4, 10, 8, 2, 4, 1, 1, 0, 0, 0]);
     assert_eq!(rows(&dataset, &Part::ALL).iter().map(|row| &row.id).collect::<BTreeSet<_>>().len(), 66);
     assert!(rows(&dataset, &Part::ALL).iter().all(|row| row.samples == sound(&row.id, row.samples.len())));
 
@@ -55,7 +55,7 @@ fn few_speakers_are_split_by_utterance_and_no_noise_is_needed() {
 fn a_forced_split_takes_everything() {
     let project = Project::with_corpus(2, 3);
     let dataset = project.dataset("data", "--speech speech --noise noise --split test --set max_test=1");
-    assert_eq!(Part::ALL.map(|part| dataset.table(part).len()), [0, 0, 0, 6, 0, 0, 0, 6]);
+    assert_eq!(Part::ALL.map(|part| dataset.table(part).len()), [0, 0, 0, 6, 0, 0, 0, 6, 0, 0, 0]);
     let noises: BTreeSet<_> = rows(&dataset, &[Part::Test]).iter().map(|row| row.noise_id.clone().unwrap()).collect();
     assert_eq!(noises.len(), 6);
 }

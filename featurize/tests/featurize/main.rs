@@ -5,5 +5,6 @@ mod dataset;
 mod doubts;
 mod lists;
 mod long;
+mod measures;
 mod patches;
 mod project;

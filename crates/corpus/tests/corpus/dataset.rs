@@ -12,7 +12,7 @@ use crate::rows::{FORMATS, mel, row, write};
 
 fn index_row(row: &Utterance, shard: &str, address: auricle_corpus::shard::Address) -> IndexRow {
     let (id, speaker, num_samples) = (row.id.clone(), row.speaker.clone(), row.samples.len() as u32);
-    IndexRow { part: Part::Train, id, speaker, num_samples, shard: shard.into(), address }
+    IndexRow { part: Part::Train, id, speaker, num_samples, shard: shard.into(), address, quality: None }
 }
 
 /// The rows dealt out to shards in turn, in which they are not even in id order.

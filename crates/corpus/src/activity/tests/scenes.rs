@@ -18,7 +18,9 @@ fn dataset(dir: &TempDir) -> Dataset {
     let address = writer.write(row, vec![]).unwrap();
     writer.close().unwrap();
     let mut index = IndexWriter::create(dir.path()).unwrap();
-    index.push(&IndexRow { part: Part::Train, id, speaker: "s".into(), num_samples, shard, address }).unwrap();
+    index
+        .push(&IndexRow { part: Part::Train, id, speaker: "s".into(), num_samples, shard, address, quality: None })
+        .unwrap();
     index.commit().unwrap();
     let stored = Dataset::open(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/dataset-v1")).unwrap();
     let manifest = Manifest::new(Identity::new(Dataset::STAGE, &()).unwrap(), Default::default(), stored.summary());
