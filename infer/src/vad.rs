@@ -61,6 +61,7 @@ impl Options {
             min_pause_s: self.min_pause,
             min_speech_s: self.min_speech,
             padding_s: self.padding,
+            ..defaults
         })
     }
 }

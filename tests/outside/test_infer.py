@@ -131,13 +131,12 @@ def test_it_links_no_libtorch_and_the_shipped_models_are_small(root, binaries):
 def test_the_output_keeps_length_alignment_rate_and_channels(run, speech, noisy, tmp_path, rate):
     clean, left = (resample_poly(samples, rate, RATE)[:-7] for samples in (speech, read(noisy)))
     soundfile.write(tmp_path / "in.flac", np.stack([left, 0 * left], 1), rate)
-    result = run("infer", "enhance", tmp_path / "in.flac", tmp_path / "out.wav")
+    run("infer", "enhance", tmp_path / "in.flac", tmp_path / "out.wav")
     output, found_rate = soundfile.read(tmp_path / "out.wav")
     assert (output.shape, found_rate) == ((len(left), 2), rate)
     assert snr_db(clean, output[:, 0]) > snr_db(clean, left) + 3
     assert snr_db(clean, output[:, 0]) > max(snr_db(clean, np.roll(output[:, 0], shift)) for shift in (-1, 1))
     assert not output[:, 1].any()
-    assert ("above 8000 Hz removed" in result.stderr) == (rate > RATE)
 
 
 def test_the_attenuation_limit_holds_over_the_whole_band(run, tmp_path):

@@ -42,6 +42,12 @@ impl Resampler {
         Self { from_hz, to_hz, filter, waiting: Vec::new(), delay_left, taken: 0, given: 0 }
     }
 
+    /// It gives the second number of samples each time that it has taken the first, and half as many the first time.
+    /// Both are 1 between equal rates, where nothing is held back.
+    pub fn block_samples(&self) -> [usize; 2] {
+        self.filter.as_ref().map_or([1, 1], |filter| [filter.input_frames_next(), filter.output_frames_next()])
+    }
+
     /// Takes more input, and appends to `output` what is ready.
     pub fn push(&mut self, mut input: &[f32], output: &mut Vec<f32>) {
         let Some(filter) = &mut self.filter else { return output.extend_from_slice(input) };

@@ -1,31 +1,34 @@
 //! Runs a denoiser or a detector that Auricle exported, on a stream of samples, without libtorch.
 //!
-//! A model is loaded once and may be shared by threads. Each recording gets a stream of its own, which takes one channel
-//! at the model's rate, in blocks of any size: the output is the same however the input is cut.
+//! A model is loaded once, and its clones share the weights. Each recording gets a stream of its own, which may move
+//! between threads and outlive the model. A stream takes interleaved channels at any rate, in blocks of any size: the
+//! output is the same however the input is cut.
 //!
 //! ```
 //! let denoiser = auricle_engine::Denoiser::pretrained()?;
-//! let (mut stream, mut cleaned) = (denoiser.stream()?, Vec::new());
-//! for block in [[0.01; 160]; 10] {
+//! let (mut stream, mut cleaned) = (denoiser.stream_at(44_100, 2)?, Vec::new());
+//! for block in [[0.01; 2 * 441]; 10] {
 //!     stream.push(&block, &mut cleaned)?;
 //! }
 //! stream.finish(&mut cleaned)?;
-//! assert_eq!(cleaned.len(), 1600);
+//! assert_eq!(cleaned.len(), 2 * 4410);
 //! # Ok::<(), auricle_engine::Error>(())
 //! ```
 
 mod denoiser;
 mod detector;
+mod error;
+mod layout;
+mod listener;
+mod model_file;
 mod network;
-mod operators;
 mod segments;
 
+pub use auricle_signal::Detection;
 pub use denoiser::{Denoiser, DenoiserStream};
-pub use detector::{Detection, Detector, DetectorStream};
-pub use network::{Error, ModelFile};
+pub use detector::{Detector, DetectorStream};
+pub use error::Error;
+pub use layout::usable;
+pub use listener::{Channels, Event, Listener, Track};
+pub use model_file::ModelFile;
 pub use segments::{Segment, SegmentRules, Segmenter};
-
-/// The sample that a network hears for `x`. One that is no number, or absurd, would spoil its state for good.
-pub fn usable(x: f32) -> f32 {
-    if x.abs() <= 1e6 { x } else { 0.0 }
-}

@@ -20,11 +20,10 @@ impl Cell {
         Self { from_input, from_hidden: Packed::new(Matrix::new(hidden_weight, width).transposed()), width }
     }
 
-    /// One step. A state is the hidden values and the cells.
-    pub fn step(&self, after: [&mut [f32]; 2], x: &[f32], before: [&[f32]; 2]) {
-        let mut gates = vec![0.0; 4 * before[0].len()];
-        self.from_input.apply(&mut gates, x);
-        self.recur(&mut gates, after, before);
+    /// One step. A state is the hidden values and the cells. `gates` is scratch space, four times the size of either.
+    pub fn step(&self, after: [&mut [f32]; 2], gates: &mut [f32], x: &[f32], before: [&[f32]; 2]) {
+        self.from_input.apply(gates, x);
+        self.recur(gates, after, before);
     }
 
     /// The rest of a step, once `gates` has the input's part.

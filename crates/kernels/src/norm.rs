@@ -7,15 +7,16 @@ vectorised! {
     /// Writes `y`, and each row's mean and reciprocal deviation.
     pub fn forward(y: &mut [f32], moments: &mut [[f32; 2]], x: &[f32], weight: &[f32], bias: &[f32], epsilon: f32) {
         let width = weight.len();
-        let shares = vec![1.0 / width as f32; width];
+        let share = 1.0 / width as f32;
         // Short passes over all rows let the processor overlap one row's sum with the next one's.
         for ((x, y), [mean, _]) in x.chunks_exact(width).zip(y.chunks_exact_mut(width)).zip(&mut *moments) {
-            let average = dot(x, &shares);
+            y.fill(share);
+            let average = dot(x, y);
             y.iter_mut().zip(x).for_each(|(y, x)| *y = x - average);
             *mean = average;
         }
         for (y, [_, scale]) in y.chunks_exact(width).zip(&mut *moments) {
-            *scale = dot(y, y).mul_add(shares[0], epsilon).sqrt().recip();
+            *scale = dot(y, y).mul_add(share, epsilon).sqrt().recip();
         }
         for (y, &mut [_, scale]) in y.chunks_exact_mut(width).zip(moments) {
             y.iter_mut().zip(weight).zip(bias).for_each(|((y, weight), bias)| *y = (*y * scale).mul_add(*weight, *bias));

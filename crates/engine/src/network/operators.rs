@@ -13,6 +13,8 @@ use tract_onnx::pb::NodeProto;
 use tract_onnx::tract_core::{as_op, not_out_of_plan, op_as_typed_op};
 use tract_onnx::tract_hir::internal::*;
 
+use super::banded::Banded;
+
 /// Has `onnx` read the three operators as kernels.
 pub fn register(onnx: &mut Onnx) {
     onnx.op_register.insert("Gemm", |_, node| Operator::Gemm.read(node, "transB"));
@@ -61,18 +63,24 @@ impl Operator {
         })
     }
 
-    /// The work for these weights, on rows of `inputs` values.
-    fn prepare(&self, weights: &[&[f32]], inputs: usize) -> Arc<Work> {
+    /// The work for these weights, on `rows` rows of `inputs` values, and how much scratch space it needs.
+    fn prepare(&self, weights: &[&[f32]], rows: usize, inputs: usize) -> (Arc<Work>, usize) {
         match *self {
             Self::Gemm => {
-                let layer = Prepared::new(weights[0], weights.get(1).copied(), inputs);
-                Arc::new(move |y, x| layer.apply(y[0], x[0]))
+                let (weight, bias) = (weights[0], weights.get(1).copied());
+                if let Some(layer) = Banded::new(weight, bias, inputs) {
+                    return (Arc::new(move |y, [x, ..]| layer.apply(y, x)), 0);
+                }
+                let layer = Prepared::new(weight, bias, inputs);
+                (Arc::new(move |y, [x, ..]| layer.apply(y, x)), 0)
             }
             Self::Norm { epsilon } => {
                 let [weight, bias] = [weights[0], weights[1]].map(<[f32]>::to_vec);
-                Arc::new(move |y, x| {
-                    norm::forward(y[0], &mut vec![[0.0; 2]; x[0].len() / inputs], x[0], &weight, &bias, epsilon)
-                })
+                let work: Arc<Work> = Arc::new(move |written, [x, ..]| {
+                    let (y, moments) = written.split_at_mut(x.len());
+                    norm::forward(y, moments.as_chunks_mut().0, x, &weight, &bias, epsilon);
+                });
+                (work, 2 * rows)
             }
             Self::Lstm => {
                 // ONNX has the gates as input, output, forget, candidate.
@@ -82,10 +90,12 @@ impl Operator {
                 let (first, second) = weights[2].split_at(weights[2].len() / 2);
                 let bias: Vec<_> = first.iter().zip(second).map(|(first, second)| first + second).collect();
                 let cell = Cell::new(&reordered(weights[0]), &reordered(weights[1]), &reordered(&bias));
-                Arc::new(move |y, x| {
-                    let [hidden, cells] = y else { unreachable!("an LSTM has two outputs") };
-                    cell.step([hidden, cells], x[0], [x[1], x[2]]);
-                })
+                let work: Arc<Work> = Arc::new(move |written, [x, hidden_before, cells_before]| {
+                    let (hidden, rest) = written.split_at_mut(hidden_before.len());
+                    let (cells, gates) = rest.split_at_mut(cells_before.len());
+                    cell.step([hidden, cells], gates, x, [hidden_before, cells_before]);
+                });
+                (work, rows * bias.len())
             }
         }
     }
@@ -125,23 +135,26 @@ impl Expansion for Operator {
         let (output_shapes, states) = (self.output_shapes(&shapes)?, inputs.len().min(4));
         let weights =
             facts[1..states].iter().map(|fact| values(fact.konst.as_ref().context("a weight is not constant")?));
-        let work = self.prepare(&weights.collect::<TractResult<Vec<_>>>()?, shapes[0][shapes[0].len() - 1]);
-        model.wire_node(name, Kernel { work, output_shapes }, &[&inputs[..1], &inputs[states..]].concat())
+        let &[.., rows, width] = shapes[0] else { bail!("{self:?} takes rows") };
+        let (work, scratch_values) = self.prepare(&weights.collect::<TractResult<Vec<_>>>()?, rows, width);
+        let kernel = Kernel { work, scratch_values, output_shapes };
+        model.wire_node(name, kernel, &[&inputs[..1], &inputs[states..]].concat())
     }
 }
 
-/// A tensor of floats as a slice.
-pub fn values(tensor: &Tensor) -> TractResult<&[f32]> {
+/// A tensor as a slice.
+pub fn values<T: Datum>(tensor: &Tensor) -> TractResult<&[T]> {
     tensor.try_as_plain_ram()?.as_slice()
 }
 
-/// Writes the outputs from the inputs that are not weights.
-type Work = dyn Fn(&mut [&mut [f32]], &[&[f32]]) + Send + Sync;
+/// Writes the outputs, which lie end to end before the scratch space, from the rows and from any states.
+type Work = dyn Fn(&mut [f32], [&[f32]; 3]) + Send + Sync;
 
-/// An operator with its weights, as a step of tract's plan.
+/// An operator with its weights, as a node of tract's graph. Only a [`Plan`](super::Plan) runs it.
 #[derive(Clone)]
-struct Kernel {
-    work: Arc<Work>,
+pub struct Kernel {
+    pub work: Arc<Work>,
+    pub scratch_values: usize,
     output_shapes: Vec<Vec<usize>>,
 }
 
@@ -169,20 +182,6 @@ impl Op for Kernel {
 
 impl EvalOp for Kernel {
     not_out_of_plan!();
-
-    fn eval(&self, _: &EvalContext, inputs: TVec<TValue>) -> TractResult<TVec<TValue>> {
-        let (mut outputs, mut read) = (TVec::<Tensor>::new(), TVec::new());
-        for shape in &self.output_shapes {
-            outputs.push(Tensor::zero::<f32>(shape)?);
-        }
-        for input in &inputs {
-            read.push(values(input)?);
-        }
-        let mut views = outputs.iter_mut().map(Tensor::try_as_plain_ram_mut).collect::<TractResult<TVec<_>>>()?;
-        (self.work)(&mut views.iter_mut().map(|view| view.as_slice_mut()).collect::<TractResult<TVec<_>>>()?, &read);
-        drop(views);
-        Ok(outputs.into_iter().map(IntoTValue::into_tvalue).collect())
-    }
 }
 
 impl TypedOp for Kernel {
