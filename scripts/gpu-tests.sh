@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The GPU bundle's run.sh: the device tests, then a short training. Without a GPU they report "skipped".
+# The GPU bundle's run.sh: the device tests, then a short training. Without a GPU they report "ignored" and "skipped".
 # libtorch is that of $LIBTORCH, else that of the PyTorch that $PYTHON has, else the one it was built with.
 # DEVICE=cpu trains without a GPU, to try the bundle itself.
 set -euo pipefail
@@ -31,7 +31,9 @@ if [[ -e $loaded/libtorch_cuda.so && $(ldd "$loaded/libtorch_cuda.so") != *"not 
   [[ $found == "CUDA back end: registered"* ]] || fail "the CUDA libraries are installed, but the back end did not register."
 fi
 
-(cd "$bundle" && device-tests --nocapture)
+gpu_tests=()
+[[ $found != *"would run on cuda"* ]] || gpu_tests=(--include-ignored)
+(cd "$bundle" && device-tests "${gpu_tests[@]}")
 
 device=${DEVICE:-cuda}
 if ! train-gan --check-device --device "$device" &>/dev/null; then

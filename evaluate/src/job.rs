@@ -47,7 +47,7 @@ impl Job {
         let threads = threads::count(args.threads);
         rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
         // The report runs networks again, on this thread, and has to hear what the workers scored.
-        auricle_torch_ext::init(1);
+        auricle_tensors::init(1);
 
         let identity = self.identity(&plans)?;
         let dir = StageDir::open(&args.out, identity.clone(), args.restart)?;

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use auricle_corpus::Dataset;
+use auricle_model::{DESCRIPTION_FILE, WEIGHTS_FILE};
+use auricle_nets::Denoiser;
 use auricle_nets::mimic::{Actor, Critic};
 use auricle_nets::ppg::{Recognizer, Synthesizer};
 use auricle_nets::vad::Detector;
-use auricle_nets::{DESCRIPTION_FILE, Denoiser, WEIGHTS_FILE};
 use auricle_stage::fingerprint::{self, Fingerprint};
 use auricle_stage::{Manifest, usage};
 
@@ -95,7 +96,7 @@ pub fn job(args: &ModelsArgs) -> Result<Job> {
     let (mut models, mut by_kind) = (Vec::new(), KINDS.map(|_| Vec::new()));
     for (name, dir) in names::of_systems(&args.model)? {
         let model = Model { name, manifest: Manifest::read(&dir)?, dir };
-        let kind = auricle_nets::family(&model.dir)?;
+        let kind = auricle_model::family(&model.dir)?;
         let places: Vec<usize> = (0..KINDS.len()).filter(|&place| KINDS[place].0.contains(&&*kind)).collect();
         if places.is_empty() {
             return Err(usage(format!("{} holds a {kind}, which evaluate cannot score", model.dir.display())));

@@ -82,7 +82,7 @@ pub fn score<'a>(family: &'a dyn Family, out: &Path, threads: usize) -> Result<S
     let next = AtomicUsize::new(0);
     let work = |finished: &mpsc::Sender<Result<(usize, Row)>>| -> Result<()> {
         // Utterances run side by side, each on one thread, so scores don't depend on how many threads there are.
-        auricle_torch_ext::init(1);
+        auricle_tensors::init(1);
         let mut scorer = family.scorer(out)?;
         while let Some(&utterance) = waiting.get(next.fetch_add(1, Ordering::Relaxed)) {
             let row = scorer(utterance).with_context(|| format!("cannot score {}", plan.ids[utterance]))?;

@@ -5,8 +5,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
-use auricle_corpus::activity::{PatchConfig, PatchFrontEnd, PatchHeader, PatchWriter, Scene, SceneSettings, Scenes};
+use auricle_corpus::activity::{PatchHeader, PatchWriter, Scene, SceneSettings, Scenes};
 use auricle_corpus::{Dataset, Part};
+use auricle_signal::patch::{PatchConfig, PatchFrontEnd};
 use auricle_stage::atomic::{self, AtomicFile};
 use auricle_stage::{Output, Progress, signals};
 use rayon::prelude::*;
@@ -87,8 +88,8 @@ impl Cutter<'_> {
         for number in scenes {
             signals::check()?;
             let scene = self.scene(part, number)?;
-            for start in self.front_end.starts(&scene).step_by(self.settings.samples(self.settings.patch_hop_s)) {
-                writer.write(&self.front_end.patch(&scene, start)).map_err(named)?;
+            for start in scene.patch_starts(&self.front_end).step_by(self.settings.samples(self.settings.patch_hop_s)) {
+                writer.write(&scene.patch(&self.front_end, start)).map_err(named)?;
             }
         }
         writer.close().map_err(named)?;

@@ -1,15 +1,16 @@
 //! The schedule of phases and the loss of each.
 
 use anyhow::Result;
-use auricle_nets::discriminator::Discriminator;
+use auricle_model::Description;
+use auricle_nets::discriminator::{Discriminator, least_squares};
 use auricle_nets::envelope::Envelopes;
-use auricle_nets::loss::{Loss, least_squares};
 use auricle_nets::mimic::WaveMimic;
 use auricle_nets::padded::Waves;
 use auricle_nets::spectral::Spectrum;
-use auricle_nets::{Denoised, Denoiser, Description, Mapping, Weights, regression};
+use auricle_nets::{Denoised, Denoiser, Mapping, regression};
+use auricle_tensors::{Backend, Loss, Weights};
 use auricle_trainer::{Batch, Examples, Family, Losses, OptimizerSpec, Turn, Validation};
-use tch::{Device, Kind, Tensor};
+use tch::{Kind, Tensor};
 
 use crate::crops::sides;
 use crate::settings::GanSettings;
@@ -61,8 +62,13 @@ impl Regression {
 }
 
 impl Gan {
-    pub fn new(settings: &GanSettings, examples: &dyn Examples, valid: ValidationSet, device: Device) -> Result<Self> {
-        let mut weights = Weights::trainable(device, settings.train.seed);
+    pub fn new(
+        settings: &GanSettings,
+        examples: &dyn Examples,
+        valid: ValidationSet,
+        backend: Backend,
+    ) -> Result<Self> {
+        let mut weights = Weights::trainable(backend, settings.train.seed);
         let generator = Denoiser::new(settings.network.describe(valid.sample_rate)?, &mut weights);
         let discriminator = (settings.phases.gan_steps > 0).then(|| {
             Discriminator::new(
@@ -73,8 +79,8 @@ impl Gan {
             )
         });
         let (discriminator, sample) =
-            (discriminator.transpose()?, examples.batch(0..SAMPLE_EXAMPLES)?.to_device(device));
-        let envelopes = Envelopes::new(&generator.config().stft, valid.sample_rate, device);
+            (discriminator.transpose()?, examples.batch(0..SAMPLE_EXAMPLES)?.to_device(backend.device()));
+        let envelopes = Envelopes::new(&generator.config().stft, valid.sample_rate, backend);
         let mut gan = Self {
             settings: settings.clone(),
             generator,
@@ -109,7 +115,8 @@ impl Gan {
     fn distances(&self, spectrum: &Spectrum, waves: Option<&Waves>, clean: &Waves) -> Regression {
         let (weights, frames) = (&self.settings.loss, self.generator.frames(clean.lengths()));
         let target = self.generator.analyse(clean);
-        let errors = regression::spectral_errors(spectrum, &target, &frames, weights.compression);
+        let errors =
+            regression::spectral_errors(self.weights.backend(), spectrum, &target, &frames, weights.compression);
         let mut terms = vec![
             ("spectrum", errors.complex * weights.complex + errors.magnitude * weights.magnitude, 1.0),
             ("error_db", errors.level_db, weights.snr),

@@ -30,6 +30,9 @@ struct Args {
     critic: Option<PathBuf>,
 }
 
+#[global_allocator]
+static ALLOCATOR: auricle_tensors::PatientAllocator = auricle_tensors::PatientAllocator;
+
 fn main() -> ExitCode {
     auricle_stage::main(|| run(&auricle_stage::arguments()))
 }
@@ -40,13 +43,13 @@ fn run(Args { train: args, critic }: &Args) -> Result<()> {
     }
     let settings = args.settings("gan", &GanSettings::default())?;
     let session = Session::start(args)?;
+    let backend = session.backend(&settings.train);
     let dataset = Dataset::open(session.data())?;
     let crops = Crops::new(&dataset, &settings)?;
     let valid = ValidationSet::read(&dataset, settings.valid_utterances, session.threads())?;
-    let critic = critic
-        .as_ref()
-        .map(|dir| WaveMimic::load(dir, settings.mimic.match_all, dataset.sample_rate(), session.device()));
-    let mut gan = Gan::new(&settings, &crops, valid, session.device())?;
+    let critic =
+        critic.as_ref().map(|dir| WaveMimic::load(dir, settings.mimic.match_all, dataset.sample_rate(), backend));
+    let mut gan = Gan::new(&settings, &crops, valid, backend)?;
     gan.critic = critic.transpose()?;
 
     let mut job = Job::new("train-gan", "gan", &settings, &settings.train)?.ignoring("discriminator.weights");

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use auricle_corpus::examples::MixSettings;
+use auricle_model::WEIGHTS_FILE;
 use auricle_nets::discriminator::TrunkKind;
 use auricle_nets::layers::LayerConfig;
-use auricle_nets::{DenoiserConfig, Mapping, WEIGHTS_FILE};
+use auricle_nets::{DenoiserConfig, Mapping};
 use auricle_signal::stft::{Padding, StftConfig, Window};
 use auricle_stage::settings::{Checks, Settings};
 use auricle_stage::{cache, usage};

@@ -3,11 +3,10 @@
 use anyhow::{Result, ensure};
 use auricle_corpus::examples::Example;
 use auricle_corpus::{Dataset, Part};
-use auricle_nets::discriminator::Discriminator;
-use auricle_nets::loss::least_squares;
+use auricle_nets::Denoiser;
+use auricle_nets::discriminator::{Discriminator, least_squares};
 use auricle_nets::padded::Waves;
-use auricle_nets::{Denoiser, Role};
-use auricle_torch_ext::Shared;
+use auricle_tensors::{Role, Shared};
 use auricle_trainer::gradient::flat_gradients;
 use auricle_trainer::{Clip, Family, Validation, spread};
 use tch::{Kind, Tensor};

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use auricle_nets::tensor_file::{self, Tensors};
-use auricle_nets::{Role, WEIGHTS_FILE, Weights};
+use auricle_model::WEIGHTS_FILE;
+use auricle_tensors::tensor_file::{self, Tensors};
+use auricle_tensors::{Role, Weights};
 use auricle_trainer::gradient::Objective;
 use auricle_trainer::{Batch, Family, Precision};
 use tch::{Device, Kind, Tensor};

@@ -30,6 +30,9 @@ enum Command {
     Map(map::Args),
 }
 
+#[global_allocator]
+static ALLOCATOR: auricle_tensors::PatientAllocator = auricle_tensors::PatientAllocator;
+
 fn main() -> ExitCode {
     auricle_stage::main(|| run(auricle_stage::arguments()))
 }

@@ -27,6 +27,9 @@ enum Command {
     Convert(apply::convert::Args),
 }
 
+#[global_allocator]
+static ALLOCATOR: auricle_tensors::PatientAllocator = auricle_tensors::PatientAllocator;
+
 fn main() -> ExitCode {
     auricle_stage::main(|| run(auricle_stage::arguments()))
 }

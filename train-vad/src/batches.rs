@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use auricle_corpus::activity::{Patch, PatchFrontEnd, PatchOrder, Scene, Scenes};
+use auricle_corpus::activity::{PatchOrder, Scene, Scenes};
 use auricle_nets::vad::{CausalFrontEnd, CnnConfig, DetectorConfig, patch_tensor};
+use auricle_signal::patch::{Patch, PatchFrontEnd};
 use auricle_signal::random::{self, RngExt};
 use auricle_stage::usage;
 use auricle_trainer::{Batch, Examples};
@@ -68,8 +69,8 @@ impl Examples for Fresh<'_> {
             FrontEnd::Patches(front_end) => front_end,
         };
         let patch = |(scene, position): (&Scene, u64)| {
-            let start = random::stream(self.seed, "patch", position).random_range(front_end.starts(scene));
-            (scene.id.clone(), front_end.patch(scene, start))
+            let start = random::stream(self.seed, "patch", position).random_range(scene.patch_starts(front_end));
+            (scene.id.clone(), scene.patch(front_end, start))
         };
         let (ids, patches): (_, Vec<_>) = scenes.iter().zip(positions).map(patch).unzip();
         Ok(of_patches(ids, &patches))

@@ -42,6 +42,9 @@ enum Command {
     Detect(DetectArgs),
 }
 
+#[global_allocator]
+static ALLOCATOR: auricle_tensors::PatientAllocator = auricle_tensors::PatientAllocator;
+
 fn main() -> ExitCode {
     auricle_stage::main(|| run(&auricle_stage::arguments()))
 }
@@ -64,7 +67,7 @@ fn run(args: &Args) -> Result<()> {
     let config = source.describe(&settings)?;
     let examples = batches::examples(&source, &config, &settings)?;
     let valid = ValidationSet::new(&source, &config, &settings)?;
-    let voice = Voice::new(config, &settings, valid, session.device());
+    let voice = Voice::new(config, &settings, valid, session.backend(&settings.train));
 
     let job = Job::new("train-vad", "vad", &settings, &settings.train)?;
     let job = source.fingerprints().into_iter().fold(job, |job, (role, fingerprint)| job.input(role, fingerprint));

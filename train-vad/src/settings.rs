@@ -1,9 +1,10 @@
 //! The recipe's `[vad]` section. docs/detector.md explains each key.
 
-use auricle_corpus::activity::{PatchConfig, SceneSettings};
+use auricle_corpus::activity::SceneSettings;
 use auricle_nets::layers::LayerConfig;
 use auricle_nets::vad::{CausalConfig, Initializer};
 use auricle_signal::mel::MelConfig;
+use auricle_signal::patch::PatchConfig;
 use auricle_signal::stft::{Padding, StftConfig, Window};
 use auricle_stage::settings::{Checks, Settings};
 use auricle_trainer::{OptimizerKind, OptimizerSettings, TrainSettings};

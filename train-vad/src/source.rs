@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use auricle_corpus::activity::{PatchConfig, PatchSet};
+use auricle_corpus::activity::PatchSet;
 use auricle_corpus::{Dataset, Part, index};
 use auricle_nets::vad::{CnnConfig, DetectorConfig};
+use auricle_signal::patch::PatchConfig;
 use auricle_stage::{Identity, stored_identity, usage};
 
 use crate::settings::{NetworkKind, VadSettings};

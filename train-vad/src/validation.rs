@@ -1,10 +1,11 @@
 //! Validation on fixed scenes or on patch files: cross-entropy, accuracy, ROC-AUC and F1.
 
 use anyhow::{Result, ensure};
-use auricle_corpus::activity::{Patch, PatchSet, Scene};
+use auricle_corpus::activity::{PatchSet, Scene};
 use auricle_corpus::{Dataset, Part};
 use auricle_metrics::detection::{Confusion, roc_auc};
 use auricle_nets::vad::{Detector, DetectorConfig};
+use auricle_signal::patch::Patch;
 use auricle_trainer::{Batch, Validation, spread};
 use tch::{Device, Kind};
 
@@ -78,8 +79,8 @@ impl<'a> ValidationSet<'a> {
             match &**front_end {
                 FrontEnd::Frames(front_end) => visit(batches::of_frames(&[scene], front_end))?,
                 FrontEnd::Patches(front_end) => {
-                    let starts = front_end.starts(&scene).step_by(front_end.config().span_samples());
-                    self.in_batches(starts.map(|start| Ok(front_end.patch(&scene, start))), visit)?;
+                    let starts = scene.patch_starts(front_end).step_by(front_end.config().span_samples());
+                    self.in_batches(starts.map(|start| Ok(scene.patch(front_end, start))), visit)?;
                 }
             }
         }

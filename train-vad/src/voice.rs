@@ -1,12 +1,11 @@
 //! The detector's loss, for either network.
 
 use anyhow::Result;
-use auricle_nets::loss::Loss;
+use auricle_model::Description;
 use auricle_nets::vad::{Detector, DetectorConfig};
-use auricle_nets::{Description, Role, Weights};
-use auricle_torch_ext::Shared;
+use auricle_tensors::{Backend, Loss, Role, Shared, Weights};
 use auricle_trainer::{Batch, Family, Losses, OptimizerSpec, Validation};
-use tch::{Device, Kind, Reduction, Tensor};
+use tch::{Kind, Reduction, Tensor};
 
 use crate::settings::VadSettings;
 use crate::validation::ValidationSet;
@@ -21,8 +20,8 @@ pub struct Voice<'a> {
 }
 
 impl<'a> Voice<'a> {
-    pub fn new(config: DetectorConfig, settings: &'a VadSettings, valid: ValidationSet<'a>, device: Device) -> Self {
-        let mut weights = Weights::trainable(device, settings.train.seed);
+    pub fn new(config: DetectorConfig, settings: &'a VadSettings, valid: ValidationSet<'a>, backend: Backend) -> Self {
+        let mut weights = Weights::trainable(backend, settings.train.seed);
         let detector = Detector::new(config, &mut weights);
         let penalised = weights
             .with_role(Role::Parameter)

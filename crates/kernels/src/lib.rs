@@ -17,6 +17,7 @@ pub mod spectral;
 mod tile;
 
 pub use dispatch::available;
+pub use tile::ROWS as TILE_ROWS;
 
 /// Zeros for scratch space. A failed allocation panics, as in libtorch, where `vec!` would abort the process.
 fn zeros<T: Clone + Default>(count: usize) -> Vec<T> {

@@ -15,6 +15,11 @@ impl Prepared {
         Self { weight: Packed::new(Matrix::new(weight, inputs).transposed()), bias: bias.map(<[f32]>::to_vec), inputs }
     }
 
+    /// The layer that gives the gradient of this weight's input from that of its output.
+    pub fn backwards(weight: &[f32], inputs: usize) -> Self {
+        Self { weight: Packed::new(Matrix::new(weight, inputs)), bias: None, inputs: weight.len() / inputs }
+    }
+
     /// `y = x × weightᵀ + bias`.
     pub fn apply(&self, y: &mut [f32], x: &[f32]) {
         product::multiply(
@@ -24,12 +29,6 @@ impl Prepared {
             &self.weight,
         );
     }
-}
-
-/// Writes the gradient of `x` from that of `y`.
-pub fn input_gradient(d_x: &mut [f32], d_y: &[f32], weight: &[f32], inputs: usize) {
-    let outputs = weight.len() / inputs;
-    product::multiply(d_x, Onto::Zero, Matrix::new(d_y, outputs), &Packed::new(Matrix::new(weight, inputs)));
 }
 
 /// Adds to the gradients of the weight and the bias.

@@ -3,7 +3,7 @@
 
 /// The columns that a tile covers.
 pub const PANEL: usize = 32;
-/// The rows that it covers.
+/// The rows that a product takes at a time.
 pub const ROWS: usize = 8;
 
 /// One row of a panel.

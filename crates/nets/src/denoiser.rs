@@ -4,8 +4,10 @@ use std::cell::OnceCell;
 use std::path::Path;
 
 use anyhow::Result;
+use auricle_model::{Description, WEIGHTS_FILE};
 use auricle_signal::stft::StftConfig;
 use auricle_stage::catch_panic;
+use auricle_tensors::{Backend, Weights};
 use serde::{Deserialize, Serialize};
 use tch::{Device, Tensor};
 
@@ -14,7 +16,6 @@ use crate::onnx::Graph;
 use crate::padded::{self, Waves};
 use crate::spectral::{Spectrum, Stft};
 use crate::warp::Warp;
-use crate::{Description, WEIGHTS_FILE, Weights};
 
 /// A mask's layers take ln(power + floor) × scale + shift: about zero mean and unit spread, for speech at ordinary levels.
 const LEVEL_FLOOR: f64 = 1e-9;
@@ -81,16 +82,16 @@ impl Denoiser {
 
     /// Builds it.
     pub fn new(config: DenoiserConfig, weights: &mut Weights) -> Self {
-        let device = weights.device();
+        let backend = weights.backend();
         let layers = Stack::new(weights.scope(Self::SCOPE), &config.layers, config.channels as i64);
-        let warp = (config.mapping == Mapping::Mask).then(|| Warp::new(config.stft.bins(), config.channels, device));
-        Self { stft: Stft::new(config.stft, device), config, device, layers, warp }
+        let warp = (config.mapping == Mapping::Mask).then(|| Warp::new(config.stft.bins(), config.channels, backend));
+        Self { stft: Stft::new(config.stft, backend), config, device: backend.device(), layers, warp }
     }
 
     /// Loads a trained one from its directory alone.
-    pub fn load(dir: &Path, device: Device) -> Result<Self> {
+    pub fn load(dir: &Path, backend: impl Into<Backend>) -> Result<Self> {
         let config = Description::network(dir, Self::FAMILY)?;
-        Ok(Weights::frozen(&dir.join(WEIGHTS_FILE), device, |weights| Self::new(config, weights))?.0)
+        Ok(Weights::frozen(&dir.join(WEIGHTS_FILE), backend, |weights| Self::new(config, weights))?.0)
     }
 
     /// Its description.

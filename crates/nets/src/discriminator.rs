@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use auricle_torch_ext::Autocast;
-use auricle_torch_ext::Shared;
+use auricle_tensors::{Autocast, Init, Shared, Weights};
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
@@ -12,7 +11,6 @@ use crate::padded::Waves;
 use crate::resample::Resample;
 use crate::vggish::Vggish;
 use crate::whisper::WhisperFront;
-use crate::{Init, Weights};
 
 /// Both trunks were trained at this rate.
 const TRUNK_RATE: u32 = 16_000;
@@ -48,14 +46,14 @@ impl Discriminator {
 
     /// Loads the trunk from the safetensors file `trunk_file`, and adds the dense layer to `weights`.
     pub fn new(kind: TrunkKind, trunk_file: &Path, sample_rate: u32, weights: &mut Weights) -> Result<Self> {
-        let device = weights.device();
-        let ((trunk, width), trunk_weights) = Weights::frozen(trunk_file, device, |frozen| match kind {
+        let backend = weights.backend();
+        let ((trunk, width), trunk_weights) = Weights::frozen(trunk_file, backend, |frozen| match kind {
             TrunkKind::Whisper => (Trunk::Whisper(Box::new(WhisperFront::new(frozen))), WhisperFront::WIDTH),
             TrunkKind::Vggish => (Trunk::Vggish(Box::new(Vggish::new(frozen))), Vggish::WIDTH),
         })?;
         let mut scope = weights.scope(Self::SCOPE);
         Ok(Self {
-            resample: (sample_rate != TRUNK_RATE).then(|| Resample::new(sample_rate, TRUNK_RATE, device)),
+            resample: (sample_rate != TRUNK_RATE).then(|| Resample::new(sample_rate, TRUNK_RATE, backend.device())),
             trunk,
             trunk_weights,
             // It starts undecided, so that the generator never chases an opinion that is only noise.
@@ -80,4 +78,9 @@ impl Discriminator {
         let _full_precision = Autocast::bf16(embeddings.device(), false);
         embeddings.linear(&self.weight, Some(&self.bias)).squeeze_dim(1)
     }
+}
+
+/// The least-squares GAN loss of each logit: ½ (logit − target)².
+pub fn least_squares(logits: &Tensor, target: f64) -> Tensor {
+    (logits - target).square() * 0.5
 }

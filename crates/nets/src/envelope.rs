@@ -1,9 +1,8 @@
 //! A differentiable relative of STOI: how little the enhanced speech's band envelopes follow the clean speech's.
 
 use auricle_signal::stft::StftConfig;
-use auricle_torch_ext::Shared;
-use auricle_torch_ext::{Autocast, fused};
-use tch::{Device, Kind, Tensor};
+use auricle_tensors::{Autocast, Backend, Shared};
+use tch::{Kind, Tensor};
 
 use crate::padded;
 use crate::spectral::Spectrum;
@@ -21,18 +20,23 @@ pub struct Envelopes {
     /// `[BANDS, bins]`.
     bank: Shared,
     segment_frames: i64,
+    backend: Backend,
 }
 
 impl Envelopes {
     /// For the spectra of this transform.
-    pub fn new(stft: &StftConfig, sample_rate: u32, device: Device) -> Self {
+    pub fn new(stft: &StftConfig, sample_rate: u32, backend: Backend) -> Self {
         let band_of = |bin: usize| {
             (3.0 * (bin as f32 * sample_rate as f32 / stft.fft_samples as f32 / LOWEST_BAND_HZ).log2()).round() as i64
         };
         let bank: Vec<f32> =
             (0..BANDS).flat_map(|band| (0..stft.bins()).map(move |bin| f32::from(band_of(bin) == band))).collect();
         let segment_frames = ((SEGMENT_S * sample_rate as f32 / stft.hop_samples as f32).round() as i64).max(3);
-        Self { bank: Tensor::from_slice(&bank).view([BANDS, -1]).to_device(device).into(), segment_frames }
+        Self {
+            bank: Tensor::from_slice(&bank).view([BANDS, -1]).to_device(backend.device()).into(),
+            segment_frames,
+            backend,
+        }
     }
 
     /// For each example, one minus the envelopes' mean correlation, within its first `frames` frames.
@@ -42,7 +46,7 @@ impl Envelopes {
         let valid = padded::mask(frames, width).unsqueeze(2);
         // [batch, segments, bands, length]
         let [estimate, target] = [estimate, target].map(|spectrum| {
-            let envelopes = (fused::linear(&spectrum.power(), &self.bank, None) + FLOOR).sqrt() * &valid;
+            let envelopes = (self.backend.linear(&spectrum.power(), &self.bank, None) + FLOOR).sqrt() * &valid;
             envelopes.constant_pad_nd([0, 0, 0, (length - width).max(0)]).unfold(1, length, stride).contiguous()
         });
         let sum = |values: &Tensor| values.sum_dim_intlist(-1, false, Kind::Float);
@@ -61,6 +65,7 @@ impl Envelopes {
 #[cfg(test)]
 mod tests {
     use auricle_signal::mel::MelConfig;
+    use tch::Device;
 
     use super::*;
 
@@ -69,7 +74,7 @@ mod tests {
         let stft = StftConfig { fft_samples: 512, ..MelConfig::standard(16_000).stft };
         let swing = Tensor::arange(90, (Kind::Float, Device::Cpu)).sin().view([1, -1, 1]).expand([1, -1, 257], false);
         let spectrum = |depth: f64, gain: f64| Spectrum { re: (&swing * depth + 2.0) * gain, im: swing.zeros_like() };
-        let (envelopes, frames) = (Envelopes::new(&stft, 16_000, Device::Cpu), Tensor::from_slice(&[90i64]));
+        let (envelopes, frames) = (Envelopes::new(&stft, 16_000, Device::Cpu.into()), Tensor::from_slice(&[90i64]));
         for (depth, gain, expected) in [(1.0, 0.1, 0.0), (-1.0, 1.0, 2.0), (0.0, 0.0, 1.0)] {
             let error = envelopes.error(&spectrum(depth, gain), &spectrum(1.0, 1.0), &frames).double_value(&[0]);
             assert!((error - expected).abs() < 1e-4, "{depth}, {gain}: {error}");

@@ -1,6 +1,7 @@
 //! Distances between enhanced and clean speech. Each gives one value for each example, as a mean over its true length.
 
-use auricle_torch_ext::fused;
+use auricle_tensors::{Backend, fused};
+
 use tch::{Kind, Tensor};
 
 use crate::padded::{self, Waves};
@@ -23,8 +24,14 @@ pub struct SpectralErrors {
 }
 
 /// Compares the first `frames` frames. A `compression` of 1 leaves the spectra as they are.
-pub fn spectral_errors(estimate: &Spectrum, target: &Spectrum, frames: &Tensor, compression: f64) -> SpectralErrors {
-    let sums = if fused::applies(&estimate.re) {
+pub fn spectral_errors(
+    backend: Backend,
+    estimate: &Spectrum,
+    target: &Spectrum,
+    frames: &Tensor,
+    compression: f64,
+) -> SpectralErrors {
+    let sums = if backend.has_kernel_for(&estimate.re) {
         fused::spectral_errors([&estimate.re, &estimate.im], [&target.re, &target.im], compression as f32, POWER_FLOOR)
     } else {
         frame_sums(estimate, target, compression)

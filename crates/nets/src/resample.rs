@@ -2,8 +2,8 @@
 
 use std::f64::consts::PI;
 
-use auricle_torch_ext::Autocast;
-use auricle_torch_ext::Shared;
+use auricle_tensors::{Autocast, Shared};
+
 use tch::{Device, Tensor};
 
 use crate::padded::{self, Waves};

@@ -2,9 +2,8 @@
 
 use auricle_signal::mel::MelConfig;
 use auricle_signal::stft::{self, MIN_OVERLAP, Padding, StftConfig};
-use auricle_torch_ext::Shared;
-use auricle_torch_ext::{Autocast, fused};
-use tch::{Device, Tensor};
+use auricle_tensors::{Autocast, Backend, Shared, fused};
+use tch::Tensor;
 
 /// Keeps the gradient of a magnitude finite at zero.
 const TINY_POWER: f64 = 1e-20;
@@ -36,21 +35,24 @@ pub struct Stft {
     config: StftConfig,
     window: Shared,
     plain: stft::Stft,
+    backend: Backend,
 }
 
 impl Stft {
-    /// Puts the window on `device`.
-    pub fn new(config: StftConfig, device: Device) -> Self {
+    /// Puts the window on the back end's device.
+    pub fn new(config: StftConfig, backend: impl Into<Backend>) -> Self {
+        let backend = backend.into();
         Self {
             config,
-            window: Tensor::from_slice(&config.padded_window()).to_device(device).into(),
+            window: Tensor::from_slice(&config.padded_window()).to_device(backend.device()).into(),
             plain: stft::Stft::new(config),
+            backend,
         }
     }
 
     /// From `[batch, samples]`.
     pub fn forward(&self, samples: &Tensor) -> Spectrum {
-        if fused::applies(samples) && !samples.requires_grad() {
+        if self.backend.has_kernel_for(samples) && !samples.requires_grad() {
             return self.plainly(samples);
         }
         let (fft, lead) = (self.config.fft_samples as i64, self.config.lead_samples() as i64);
@@ -107,17 +109,19 @@ pub struct Mel {
 }
 
 impl Mel {
-    /// Puts the window and the bank on `device`.
-    pub fn new(config: MelConfig, device: Device) -> Self {
-        let bank = Tensor::from_slice(&config.bank()).view([config.bands as i64, -1]).to_device(device).into();
-        Self { config, stft: Stft::new(config.stft, device), bank }
+    /// Puts the window and the bank on the back end's device.
+    pub fn new(config: MelConfig, backend: impl Into<Backend>) -> Self {
+        let backend = backend.into();
+        let bank =
+            Tensor::from_slice(&config.bank()).view([config.bands as i64, -1]).to_device(backend.device()).into();
+        Self { config, stft: Stft::new(config.stft, backend), bank }
     }
 
     /// The bands' levels before any logarithm: `[batch, frames, bands]` from `[batch, samples]`.
     pub fn levels(&self, samples: &Tensor) -> Tensor {
         let _full_precision = Autocast::bf16(samples.device(), false);
         let power = self.stft.forward(samples).power();
-        fused::linear(&if self.config.power { power } else { (power + TINY_POWER).sqrt() }, &self.bank, None)
+        self.stft.backend.linear(&if self.config.power { power } else { (power + TINY_POWER).sqrt() }, &self.bank, None)
     }
 
     /// The log-mel features.

@@ -2,13 +2,12 @@
 
 use auricle_signal::mel::{MelConfig, MelScale};
 use auricle_signal::stft::{Padding, StftConfig, Window};
-use auricle_torch_ext::Shared;
+use auricle_tensors::{Init, Shared, Weights};
 use tch::{Kind, Tensor};
 
 use crate::layers::Dense;
 use crate::padded::{self, Waves};
 use crate::spectral::Mel;
-use crate::{Init, Weights};
 
 /// VGGish's own front end.
 pub const FRONT_END: MelConfig = MelConfig {
@@ -58,7 +57,7 @@ impl Vggish {
         });
         let dense = DENSE
             .map(|(index, inputs, outputs)| Dense::new(weights.scope(&format!("embeddings.{index}")), inputs, outputs));
-        Self { mel: Mel::new(FRONT_END, weights.device()), convolutions, dense }
+        Self { mel: Mel::new(FRONT_END, weights.backend()), convolutions, dense }
     }
 
     /// The mean embedding of each signal's whole patches: `[batch, WIDTH]`. One shorter than a patch is filled with silence.

@@ -2,12 +2,11 @@
 
 use auricle_signal::mel::{MelConfig, MelScale};
 use auricle_signal::stft::{Padding, StftConfig, Window};
-use auricle_torch_ext::Shared;
+use auricle_tensors::{Init, Shared, Weights};
 use tch::{Kind, Tensor};
 
 use crate::padded::{self, Waves};
 use crate::spectral::Mel;
-use crate::{Init, Weights};
 
 /// Whisper's own front end, before its logarithm.
 pub const FRONT_END: MelConfig = MelConfig {
@@ -49,7 +48,7 @@ impl WhisperFront {
                     stride,
                 )
             });
-        Self { mel: Mel::new(FRONT_END, weights.device()), convolutions }
+        Self { mel: Mel::new(FRONT_END, weights.backend()), convolutions }
     }
 
     /// The normalised features `[batch, bands, frames]`, and how many frames are valid.

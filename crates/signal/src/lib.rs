@@ -10,6 +10,7 @@ pub mod mel;
 pub mod mix;
 pub mod noise;
 pub mod passband;
+pub mod patch;
 pub mod picture;
 pub mod pitch;
 mod power;

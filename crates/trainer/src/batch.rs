@@ -7,7 +7,7 @@ use std::thread::{Builder, Scope};
 
 use anyhow::{Context, Result};
 use auricle_stage::catch_panic;
-use auricle_torch_ext::Shared;
+use auricle_tensors::Shared;
 use tch::{Device, Tensor};
 
 /// Batches that each thread may hold ready.
@@ -91,7 +91,7 @@ impl Loader {
             let batch = examples.batch(positions(step))?;
             let Device::Cuda(index) = device else { return Ok(batch) };
             // Pinning makes a context on the thread's current GPU, which must be this worker's own.
-            auricle_torch_ext::cuda::select(index)?;
+            auricle_tensors::cuda::select(index)?;
             Ok(batch.map(|tensor| tensor.internal_pin_memory(device)))
         };
         let queues = (0..threads).map(|thread| {

@@ -5,8 +5,8 @@ use std::io::Cursor;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use auricle_nets::tensor_file::{self, Tensors};
 use auricle_stage::{fingerprint, versioned};
+use auricle_tensors::tensor_file::{self, Tensors};
 use serde::{Deserialize, Serialize};
 
 const FORMAT_VERSION: u32 = 1;

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use auricle_stage::{threads, usage};
-use auricle_torch_ext::cuda;
+use auricle_tensors::cuda;
 use tch::{Device, Kind, Tensor};
 
 /// The `--device` flag.
@@ -49,7 +49,7 @@ impl DeviceArgs {
     /// Picks the device and sets libtorch up. Call it before any tensor is made.
     pub fn start(&self) -> Result<Device> {
         let device = choose(self.device, 0, 1)?.device;
-        auricle_torch_ext::init(threads::count(self.threads));
+        auricle_tensors::init(threads::count(self.threads));
         Ok(device)
     }
 }

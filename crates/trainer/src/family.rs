@@ -1,8 +1,8 @@
 //! What a model family gives the loop.
 
 use anyhow::Result;
-use auricle_nets::loss::Loss;
-use auricle_nets::{Description, Weights};
+use auricle_model::Description;
+use auricle_tensors::{Loss, Weights};
 
 use crate::{Batch, OptimizerSettings};
 

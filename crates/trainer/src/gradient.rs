@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use auricle_stage::catch_panic;
-use auricle_torch_ext::{Autocast, Shared};
+use auricle_tensors::{Autocast, Shared};
 use tch::{Kind, Tensor};
 
 use crate::{Batch, Family, Precision};

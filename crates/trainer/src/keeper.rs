@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use auricle_nets::{DESCRIPTION_FILE, ONNX_FILE, WEIGHTS_FILE, tensor_file};
+use auricle_model::{DESCRIPTION_FILE, ONNX_FILE, WEIGHTS_FILE};
 use auricle_stage::{Progress, StageDir, atomic};
+use auricle_tensors::tensor_file;
 use serde_json::json;
 
 use crate::Select;
@@ -160,7 +161,7 @@ impl Keeper {
 
     /// Gives the names of the files.
     fn write_model(&self, learner: &Learner) -> Result<Vec<String>> {
-        let mut files = vec![(WEIGHTS_FILE, tensor_file::encode(&learner.best, r#"{"format_version":1}"#)?)];
+        let mut files = vec![(WEIGHTS_FILE, tensor_file::encode_model(&learner.best)?)];
         files.extend(learner.export()?.map(|bytes| (ONNX_FILE, bytes)));
         files
             .into_iter()

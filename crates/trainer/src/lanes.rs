@@ -40,9 +40,9 @@ impl Lanes {
 
     /// A lane for each of `threads`, or for each of a batch's `examples` if those are fewer.
     pub fn start(threads: usize, piece_size: usize, examples: usize) -> Result<Self> {
-        auricle_torch_ext::init(1);
+        auricle_tensors::init(1);
         let others = threads.min(examples) - 1;
-        let pool = ThreadPoolBuilder::new().num_threads(others).start_handler(|_| auricle_torch_ext::init(1));
+        let pool = ThreadPoolBuilder::new().num_threads(others).start_handler(|_| auricle_tensors::init(1));
         let others = (others > 0).then(|| pool.build()).transpose().context("cannot start the threads that train")?;
         Ok(Self { others, piece_size })
     }
@@ -65,7 +65,7 @@ impl Lanes {
     ) -> Result<Sums> {
         let work = |lane| {
             let share = cut.share(lane, batch.ids().len());
-            auricle_torch_ext::dropout::seed(objective.family.weights().device(), seed(lane));
+            auricle_tensors::dropout::seed(objective.family.weights().device(), seed(lane));
             catch_panic(|| objective.sums(&batch.part(share), cut.piece_size))?
         };
         let Some(pool) = &self.others else { return work(0) };

@@ -1,10 +1,9 @@
 //! What every rank holds alike: weights, optimisers and counters, and the step that changes them.
 
 use anyhow::{Result, bail};
-use auricle_nets::Role;
-use auricle_nets::tensor_file::{self, Tensors};
 use auricle_signal::random::{self, RngExt};
-use auricle_torch_ext::memory;
+use auricle_tensors::tensor_file::{self, Tensors};
+use auricle_tensors::{Role, memory};
 
 use crate::checkpoint::State;
 use crate::gradient::{Objective, Sums};

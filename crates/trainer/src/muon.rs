@@ -1,7 +1,7 @@
 //! Muon's direction: a matrix's momentum with all its singular values brought near one, so that the weak directions of a
 //! gradient are followed as fast as the strong.
 
-use auricle_torch_ext::fused::linear;
+use auricle_tensors::Backend;
 use tch::Tensor;
 
 /// Whether Muon moves this tensor. Vectors and narrow matrices have too few directions, and are left to Adam.
@@ -10,7 +10,7 @@ pub fn suits(parameter: &Tensor) -> bool {
 }
 
 /// Scaled to the usual size of Adam's update, so that both take one learning rate.
-pub fn direction(momentum: &Tensor) -> Tensor {
+pub fn direction(backend: Backend, momentum: &Tensor) -> Tensor {
     /// Of the odd quintic that each round applies to the singular values.
     const TERMS: [f64; 3] = [3.4445, -4.7750, 2.0315];
     let is_wide = momentum.size()[0] < momentum.size()[1];
@@ -19,8 +19,9 @@ pub fn direction(momentum: &Tensor) -> Tensor {
     let identity = Tensor::eye(tall.size()[1], (tall.kind(), tall.device())) * TERMS[0];
     for _ in 0..5 {
         let wide = tall.tr().contiguous();
-        let gram = linear(&wide, &wide, None);
-        tall = linear(&tall, &(linear(&gram, &gram, None) * TERMS[2] + gram * TERMS[1] + &identity), None);
+        let gram = backend.linear(&wide, &wide, None);
+        tall =
+            backend.linear(&tall, &(backend.linear(&gram, &gram, None) * TERMS[2] + gram * TERMS[1] + &identity), None);
     }
     let scale = 0.2 * (tall.size()[0] as f64).sqrt();
     (if is_wide { tall.tr() } else { tall }) * scale
@@ -39,7 +40,7 @@ mod tests {
             let (left, _, right) = values.view(shape).svd(true, true);
             let momentum =
                 (&left * Tensor::logspace(0.0, -2.0, 16, 10.0, (Kind::Float, Device::Cpu))).matmul(&right.tr());
-            let inner = left.tr().matmul(&direction(&momentum)).matmul(&right);
+            let inner = left.tr().matmul(&direction(Backend::Kernels, &momentum)).matmul(&right);
             let singular = inner.diagonal(0, 0, 1);
             assert!(inner.allclose(&singular.diag(0), 0.0, 1e-3, false));
             assert!(singular.allclose(&singular.ones_like(), 0.0, 0.33, false), "{singular}");

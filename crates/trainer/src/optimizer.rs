@@ -3,10 +3,9 @@
 use std::f64::consts::PI;
 
 use anyhow::Result;
-use auricle_nets::tensor_file::Tensors;
-use auricle_nets::{Role, Weights};
 use auricle_stage::settings::Checks;
-use auricle_torch_ext::{AdamStep, Shared, fused_adamw};
+use auricle_tensors::tensor_file::Tensors;
+use auricle_tensors::{AdamStep, Backend, Role, Shared, Weights, fused_adamw};
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
@@ -118,6 +117,7 @@ pub(crate) struct Optimizer {
     pub spec: OptimizerSpec,
     pub parameters: Vec<Shared>,
     names: Vec<String>,
+    backend: Backend,
     /// Adam has two, and SGD only the first.
     moments: Vec<Vec<Tensor>>,
 }
@@ -129,7 +129,13 @@ impl Optimizer {
         let (names, parameters): (_, Vec<_>) = weights.with_role(Role::Parameter).into_iter().filter(own).unzip();
         let count = if spec.settings.kind == Some(OptimizerKind::Sgd) { 1 } else { 2 };
         let moments = (0..count).map(|_| parameters.iter().map(Tensor::zeros_like).collect()).collect();
-        Self { spec, parameters: parameters.into_iter().map(Shared::from).collect(), names, moments }
+        Self {
+            spec,
+            parameters: parameters.into_iter().map(Shared::from).collect(),
+            names,
+            backend: weights.backend(),
+            moments,
+        }
     }
 
     /// Handles to its moments, under their names in a checkpoint.
@@ -161,7 +167,7 @@ impl Optimizer {
             }
             let velocity = self.moments[0][index].shallow_clone().f_mul_scalar_(betas[0])?.f_add_(gradient)?;
             let ahead = velocity * betas[0] + gradient;
-            let change = if by_muon { muon::direction(&ahead) } else { ahead } * rate;
+            let change = if by_muon { muon::direction(self.backend, &ahead) } else { ahead } * rate;
             let _ = parameter.shallow_clone().f_mul_scalar_(1.0 - rate * weight_decay)?.f_sub_(&change)?;
         }
         let [parameters, gradients, first, second] = &for_adam;
@@ -174,7 +180,7 @@ impl Optimizer {
 
 #[cfg(test)]
 mod tests {
-    use auricle_nets::Init;
+    use auricle_tensors::Init;
     use tch::nn::OptimizerConfig;
     use tch::{Device, Kind, nn};
 

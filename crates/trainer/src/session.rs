@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use auricle_nets::{WEIGHTS_FILE, tensor_file};
+use auricle_model::WEIGHTS_FILE;
 use auricle_stage::{Identity, StageDir, atomic, settings, threads, usage};
+use auricle_tensors::{Backend, tensor_file};
 use serde::Serialize;
 use serde_json::Value;
 use tch::Device;
@@ -18,7 +19,7 @@ use crate::learner::Learner;
 use crate::ranks::{Placement, World};
 use crate::retention::Checkpoints;
 use crate::warm_start::WarmStart;
-use crate::{Examples, Family, TrainArgs, TrainSettings, checkpoint, run};
+use crate::{Examples, Family, Precision, TrainArgs, TrainSettings, checkpoint, run};
 
 /// What a stage asks to have trained.
 pub struct Job {
@@ -86,7 +87,7 @@ impl Session {
         // libtorch's threads wait for each other after every operation, so they share no core with those that make
         // batches. Beside a GPU, that is nearly all of the host's work.
         let loader_threads = if device.device.is_cuda() { threads - 1 } else { threads / 4 }.max(1);
-        auricle_torch_ext::init((threads - loader_threads).max(1));
+        auricle_tensors::init((threads - loader_threads).max(1));
         Ok(Self { args: args.clone(), data, out, started, placement, device, threads, loader_threads })
     }
 
@@ -98,6 +99,14 @@ impl Session {
     /// Where the model goes.
     pub fn device(&self) -> Device {
         self.device.device
+    }
+
+    /// What a model that trains with these settings runs on. The kernels have no bf16.
+    pub fn backend(&self, settings: &TrainSettings) -> Backend {
+        match settings.precision {
+            Precision::F32 => self.device().into(),
+            Precision::Bf16 => Backend::Libtorch(self.device()),
+        }
     }
 
     /// This process's CPU threads.
@@ -231,7 +240,10 @@ impl Session {
     fn announce(&self, job: &Job, learner: &Learner, warm_start: &WarmStart, resumed: bool) {
         let (stage, parameters) = (&job.identity.stage, learner.family.weights().parameter_count(""));
         let (device, workers, threads) = (&self.device, self.placement.size, self.threads);
-        eprintln!("{stage}: {parameters} parameters on {device}; workers: {workers}, threads each: {threads}");
+        let backend = learner.family.weights().backend();
+        eprintln!(
+            "{stage}: {parameters} parameters on {device}, with {backend}; workers: {workers}, threads each: {threads}"
+        );
         if resumed {
             eprintln!("resuming from step {}", learner.state.step);
         } else {

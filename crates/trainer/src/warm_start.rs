@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use auricle_nets::tensor_file::{self, Tensors};
-use auricle_nets::{Role, WEIGHTS_FILE, Weights};
+use auricle_model::WEIGHTS_FILE;
 use auricle_stage::usage;
+use auricle_tensors::tensor_file::{self, Tensors};
+use auricle_tensors::{Role, Weights};
 use regex::RegexSet;
 use serde::Serialize;
 

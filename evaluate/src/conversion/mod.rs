@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use auricle_audio::resample;
 use auricle_corpus::{Dataset, Part};
 use auricle_metrics::mel_cepstral_distortion;
-use auricle_nets::WEIGHTS_FILE;
+use auricle_model::WEIGHTS_FILE;
 use auricle_nets::ppg::{RECOGNIZER_DIR, Synthesizer};
 use auricle_stage::{Identity, fingerprint, usage};
 

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use auricle_corpus::{Dataset, Part};
+use auricle_labeller::Aligner;
 use auricle_nets::mimic::Critic;
-use auricle_nets::mimic::labels::Aligner;
 use auricle_signal::mel::{LogMel, MelConfig};
 use auricle_stage::Identity;
 use tch::Device;

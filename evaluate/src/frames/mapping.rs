@@ -41,7 +41,7 @@ pub(super) struct Mapping {
 pub fn family(dataset: &Arc<Dataset>, all: Vec<Model>, args: &ModelsArgs, settings: &Settings) -> Result<Found> {
     let (mut actors, mut judges, mut skipped, mut shared) = (Vec::new(), Vec::new(), Vec::new(), None::<MelConfig>);
     for model in all {
-        if auricle_nets::family(&model.dir)? == Critic::FAMILY {
+        if auricle_model::family(&model.dir)? == Critic::FAMILY {
             judges.push(model);
             continue;
         }

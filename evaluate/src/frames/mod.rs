@@ -8,8 +8,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use auricle_corpus::{Dataset, Part};
+use auricle_labeller::{Aligner, Classes, Labeller};
 use auricle_metrics::bootstrap::Share;
-use auricle_nets::mimic::labels::{Aligner, Classes, Labeller};
 use auricle_nets::mimic::{Critic, FrameFeatures};
 use auricle_signal::mel::MelConfig;
 use auricle_stage::Identity;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result};
-use auricle_nets::tensor_file;
 use auricle_stage::fingerprint::{self, Fingerprint};
+use auricle_tensors::tensor_file;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tch::Tensor;

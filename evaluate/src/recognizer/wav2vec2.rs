@@ -3,7 +3,7 @@
 //! This is the base layout: group norm after the first convolution, and layer norm after each residual sum.
 
 use anyhow::{Context, Result, ensure};
-use auricle_nets::tensor_file::Tensors;
+use auricle_tensors::tensor_file::Tensors;
 use serde::Deserialize;
 use tch::Tensor;
 

@@ -1,13 +1,15 @@
 use std::ops::Range;
 
 use auricle_corpus::examples::Example;
-use auricle_nets::tensor_file::{self, Tensors};
-use auricle_nets::{Mapping, Role};
+use auricle_nets::Mapping;
 use auricle_signal::{mix, noise, random};
 use auricle_stage::settings::RecipeArgs;
+use auricle_tensors::Role;
+use auricle_tensors::tensor_file::{self, Tensors};
 use auricle_trainer::gradient::{Means, Objective};
 use auricle_trainer::{Job, Precision, Session, TrainArgs};
 use clap::Parser;
+use tch::Device;
 
 use super::*;
 use crate::crops::padded_batch;
@@ -50,7 +52,7 @@ fn settings(mapping: Mapping) -> GanSettings {
 /// With a discriminator that has an opinion, so that it gives the generator a gradient.
 fn gan(settings: &GanSettings) -> Gan {
     let valid = ValidationSet { sample_rate: 16_000, pairs: vec![Noises::example(0)], threads: 1 };
-    let gan = Gan::new(settings, &Noises, valid, Device::Cpu).unwrap();
+    let gan = Gan::new(settings, &Noises, valid, Device::Cpu.into()).unwrap();
     let head = &gan.weights.all()["discriminator.weight"];
     head.detach().copy_(&(Tensor::arange(head.numel() as i64, (Kind::Float, Device::Cpu)).sin() * 0.1));
     gan

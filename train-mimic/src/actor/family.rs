@@ -1,9 +1,10 @@
 //! The actor's loss: the squared error of its features, the mimic loss, or a blend.
 
 use anyhow::Result;
-use auricle_nets::loss::Loss;
+use auricle_model::Description;
 use auricle_nets::mimic::{Actor, Mimic, Pass, frame_mse};
-use auricle_nets::{Description, Weights, padded};
+use auricle_nets::padded;
+use auricle_tensors::{Loss, Weights};
 use auricle_trainer::{Batch, Family, Losses, OptimizerSpec, Validation};
 use tch::{Kind, Tensor};
 

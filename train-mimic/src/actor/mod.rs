@@ -8,9 +8,10 @@ mod validation;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use auricle_model::WEIGHTS_FILE;
 use auricle_nets::mimic::{Actor, ActorConfig, Mimic};
-use auricle_nets::{WEIGHTS_FILE, Weights, tensor_file};
 use auricle_stage::usage;
+use auricle_tensors::{Weights, tensor_file};
 use auricle_trainer::{Examples, Job, Session, device};
 
 use self::examples::Stretches;
@@ -53,7 +54,8 @@ pub fn train_by_mse(args: &ActorArgs) -> Result<()> {
     let mut settings = train.settings("actor", &ActorSettings::default())?;
     adopt_network(&mut settings, args.actor.as_deref())?;
     let session = Session::start(train)?;
-    let mimic = args.critic.as_ref().map(|dir| Mimic::load(dir, None, false, session.device())).transpose()?;
+    let mimic =
+        args.critic.as_ref().map(|dir| Mimic::load(dir, None, false, session.backend(&settings.train))).transpose()?;
     let job = Job::new("train-mimic actor", "actor", &settings, &settings.train)?;
     train_actor(args, &session, job, &settings, mimic.map(|mimic| Judge { mimic, share: None }))
 }
@@ -68,7 +70,8 @@ pub fn train_by_mimicry(MimicArgs { target_critic, shared: args }: &MimicArgs) -
     let critic = args.critic.as_ref().ok_or_else(|| usage("give --critic: what `train-mimic critic` wrote"))?;
     args.data.keep_apart(&[("--target-critic", target_critic.as_deref())])?;
     let session = Session::start(train)?;
-    let mimic = Mimic::load(critic, target_critic.as_deref(), settings.match_all, session.device())?;
+    let mimic =
+        Mimic::load(critic, target_critic.as_deref(), settings.match_all, session.backend(&settings.actor.train))?;
     let job = Job::new("train-mimic mimic", "mimic", &settings, &settings.actor.train)?;
     train_actor(args, &session, job, &settings.actor, Some(Judge { mimic, share: Some(settings.share) }))
 }
@@ -107,7 +110,7 @@ fn train_actor(
     }
 
     let mut job = source.identify(job);
-    let mut weights = Weights::trainable(session.device(), settings.train.seed);
+    let mut weights = Weights::trainable(session.backend(&settings.train), settings.train.seed);
     let actor = start(&source, settings, earlier, &mut weights)?;
     if earlier.is_some() {
         job = job.input("actor", weights.fingerprint());

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 use auricle_corpus::Part;
-use auricle_nets::mimic::labels::{Classes, count_right};
+use auricle_labeller::{Classes, count_right};
 use auricle_nets::mimic::{Actor, Critic, frame_mse};
 use auricle_trainer::{Validation, spread};
 use tch::{Device, Kind};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use auricle_corpus::{Cache, Shuffle};
+use auricle_labeller::Classes;
 use auricle_nets::mimic::context_rows;
-use auricle_nets::mimic::labels::Classes;
 use auricle_signal::random::{RngExt, Stream, between, stream};
 use auricle_trainer::{Batch, Examples};
 use tch::Tensor;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use auricle_nets::loss::Loss;
-use auricle_nets::mimic::labels::count_right;
+use auricle_labeller::count_right;
+use auricle_model::Description;
 use auricle_nets::mimic::{Critic, Pass};
-use auricle_nets::{Description, Weights};
+use auricle_tensors::{Loss, Weights};
 use auricle_trainer::{Batch, Family, Losses, OptimizerSpec, Validation};
 use tch::{Kind, Reduction, Tensor};
 

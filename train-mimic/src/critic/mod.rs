@@ -6,10 +6,10 @@ mod settings;
 
 use anyhow::{Result, bail, ensure};
 use auricle_corpus::Part;
-use auricle_nets::Weights;
-use auricle_nets::mimic::labels::Classes;
+use auricle_labeller::Classes;
 use auricle_nets::mimic::{Critic, CriticConfig};
 use auricle_stage::usage;
+use auricle_tensors::Weights;
 use auricle_trainer::{Job, Session, device, spread};
 
 use self::examples::Windows;
@@ -52,7 +52,7 @@ pub fn train(args: &DataArgs) -> Result<()> {
     let classes = Classes::new(&names);
     let valid = held_out(&source, &labels, &classes, settings.valid_utterances)?;
     let (features, network, batch_norm) = (source.features, settings.network, settings.batch_norm);
-    let mut weights = Weights::trainable(session.device(), settings.train.seed);
+    let mut weights = Weights::trainable(session.backend(&settings.train), settings.train.seed);
     let critic = Critic::new(CriticConfig { features, network, batch_norm, labels: names }, &mut weights);
     critic.fit_scale(&source.scaling_sample()?);
 

@@ -36,7 +36,7 @@ fn positive(text: &str) -> Result<f32, &'static str> {
 pub fn run(args: &Args) -> Result<()> {
     let source = &args.source;
     let (device, recordings) = source.start()?;
-    let is_synthesizer = auricle_nets::family(&source.model)? == Synthesizer::FAMILY;
+    let is_synthesizer = auricle_model::family(&source.model)? == Synthesizer::FAMILY;
     let dir = if is_synthesizer { source.model.join(RECOGNIZER_DIR) } else { source.model.clone() };
     let recognizer = Recognizer::load(&dir, device)?;
     let labels: Vec<_> =

@@ -8,11 +8,11 @@ mod validation;
 
 use anyhow::{Result, ensure};
 use auricle_corpus::{Dataset, Part};
-use auricle_nets::loss::Loss;
+use auricle_model::Description;
 use auricle_nets::ppg::{LEXICON_FILE, Lengths, Recognizer, ctc_loss};
-use auricle_nets::{Description, Weights};
 use auricle_phones::Speller;
 use auricle_stage::fingerprint;
+use auricle_tensors::{Loss, Weights};
 use auricle_trainer::{Batch, Family, Job, Losses, OptimizerSpec, Session, TrainArgs, Validation, device};
 use tch::Kind;
 
@@ -34,7 +34,7 @@ pub fn train(args: &TrainArgs) -> Result<()> {
     let (speller, texts) = (speller?, texts?);
     ensure!(texts.iter().any(Option::is_some), "{dir} has no transcripts to train on. Run featurize with --text.");
     let config = settings.describe(dataset.sample_rate(), transcripts::alphabet(&speller, &texts));
-    let mut weights = Weights::trainable(session.device(), settings.train.seed);
+    let mut weights = Weights::trainable(session.backend(&settings.train), settings.train.seed);
     let (found, (recognizer, lexicon)) = side_by_side(
         || Transcripts::new(table, &texts, &speller, settings.text.unknown_words, &config),
         || {
@@ -101,7 +101,7 @@ impl Family for Ctc<'_> {
         let lengths = Lengths::new(&batch["frames"], features.size()[1]);
         let masked = self.recognizer.normalise(features, &lengths) * &batch["kept_bands"] * &batch["kept_frames"];
         let (logits, lengths) = self.recognizer.classify(&masked, &lengths, self.settings.dropout);
-        let sum = ctc_loss(&logits, &lengths.frames, &batch["labels"], counts).sum(Kind::Float);
+        let sum = ctc_loss(self.weights.backend(), &logits, &lengths.frames, &batch["labels"], counts).sum(Kind::Float);
         let config = self.recognizer.config();
         let durations = batch["frames"].to_kind(Kind::Float) * (config.frame_s() / f64::from(config.stride));
         let logged = vec![("example_s", Loss::uniform(&durations))];

@@ -57,7 +57,9 @@ impl ValidationSet {
             let (features, lengths) = recognizer.single(features);
             let (logits, lengths) = recognizer.forward(&features, &lengths);
             let (targets, counts) = ctc_targets(&[tokens], recognizer.alphabet().classes());
-            sum += ctc_loss(&logits, &lengths.frames, &targets.to_device(logits.device()), &counts).double_value(&[0]);
+            sum +=
+                ctc_loss(recognizer.backend(), &logits, &lengths.frames, &targets.to_device(logits.device()), &counts)
+                    .double_value(&[0]);
             count += tokens.len();
             if with_metric {
                 edits.push(edit_distance(&labels(tokens), &recognizer.to_emissions(&logits.get(0))?.greedy()));

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use auricle_corpus::Utterance;
 use auricle_metrics::mel_cepstral_distortion;
-use auricle_nets::loss::Loss;
+use auricle_model::Description;
 use auricle_nets::ppg::{Lengths, Synthesizer, ctc_loss};
-use auricle_nets::{Description, Weights};
+use auricle_tensors::{Loss, Weights};
 use auricle_trainer::{Batch, Clip, Family, Losses, OptimizerSpec, Validation};
 use tch::{Kind, Reduction, Tensor};
 
@@ -44,7 +44,8 @@ impl Synthesis<'_> {
             let ((logits, steps), counts) =
                 (self.synthesizer.recognizer().forward(&made.mel, lengths), &batch["label_counts"]);
             // An utterance with no labels has no transcript, and says nothing about what should be heard.
-            let ctc = ctc_loss(&logits, &steps.frames, &batch["labels"], counts) * counts.gt(0) / counts.clamp_min(1);
+            let ctc = ctc_loss(self.weights.backend(), &logits, &steps.frames, &batch["labels"], counts) * counts.gt(0)
+                / counts.clamp_min(1);
             terms[0].1 = &terms[0].1 + &ctc * self.settings.loop_weight;
             terms.push(("loop", ctc));
         }

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use auricle_corpus::{Dataset, Part};
+use auricle_model::{DESCRIPTION_FILE, WEIGHTS_FILE};
 use auricle_nets::ppg::{Prosody, RECOGNIZER_DIR, Recognizer, Synthesizer};
-use auricle_nets::{DESCRIPTION_FILE, WEIGHTS_FILE, Weights};
 use auricle_phones::Speller;
 use auricle_stage::fingerprint::Fingerprint;
 use auricle_stage::{signals, usage};
+use auricle_tensors::Weights;
 use auricle_trainer::{Job, Session, TrainArgs, device, spread};
 
 use self::examples::{Preparer, Utterances};
@@ -49,7 +50,8 @@ pub fn train(args: &Args) -> Result<()> {
         return Err(usage("--out is the recogniser's directory; give the synthesiser one of its own"));
     }
     let session = Session::start(&args.train)?;
-    let (dataset, recognizer) = (Dataset::open(session.data())?, Recognizer::load(dir, session.device())?);
+    let (dataset, recognizer) =
+        (Dataset::open(session.data())?, Recognizer::load(dir, session.backend(&settings.train))?);
     let (table, features) = (dataset.table(Part::Train), recognizer.config().features);
     let (rate, theirs) = (dataset.sample_rate(), recognizer.sample_rate());
     ensure!(
@@ -64,7 +66,7 @@ pub fn train(args: &Args) -> Result<()> {
     let voice = Voice::choose(&dataset, args.speaker.as_deref().or(settings.speaker.as_deref()))?;
     settings.speaker = Some(voice.speaker.clone());
     let pitch_hz = settings.input.prosody.then(|| voice.median_pitch_hz(table, &Prosody::new(features))).transpose()?;
-    let mut weights = Weights::trainable(session.device(), settings.train.seed);
+    let mut weights = Weights::trainable(session.backend(&settings.train), settings.train.seed);
     let config = settings.describe(&voice.speaker, pitch_hz, &features.mel);
     let synthesizer = Synthesizer::new(config, recognizer, &mut weights);
     let preparer = Preparer::new(&synthesizer, speller);

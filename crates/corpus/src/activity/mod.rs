@@ -2,7 +2,7 @@
 //!
 //! An [`Activity`] says where a signal has speech. A [`Scene`] is audio with pauses and noise, and its activity:
 //! [`Scenes`] makes them afresh for training, and [`Scene::held_out`] makes fixed ones for validation and tests.
-//! A [`Patch`] is the reference network's input, which [`PatchWriter`] stores and a [`PatchSet`] reads.
+//! A patch is the reference network's input, which [`PatchWriter`] stores and a [`PatchSet`] reads.
 
 mod energy;
 mod labels;
@@ -15,7 +15,6 @@ mod settings;
 mod timeline;
 
 pub use labels::Activity;
-pub use patch::{Patch, PatchConfig, PatchFrontEnd};
 pub use patch_file::{PatchHeader, PatchWriter};
 pub use patch_set::{PatchOrder, PatchSet};
 pub use scene::Scene;

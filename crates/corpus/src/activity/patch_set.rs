@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use auricle_signal::patch::{Patch, PatchConfig};
 use auricle_signal::random::{SliceRandom, stream};
 use auricle_stage::fingerprint::Fingerprint;
 use auricle_stage::{Progress, signals};
 
-use super::{Patch, PatchConfig, patch_file};
+use super::patch_file;
 use crate::cache::Cache;
 use crate::{Shuffle, floats};
 

@@ -1,8 +1,8 @@
 //! Each channel beside its own recent past. On log spectra that is a rough SNR, which looks alike at any level and
 //! through any microphone.
 
-use auricle_torch_ext::Autocast;
-use auricle_torch_ext::Shared;
+use auricle_tensors::{Autocast, Shared};
+
 use tch::{Kind, Tensor};
 
 use crate::onnx::{Graph, Value};

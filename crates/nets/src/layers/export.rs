@@ -16,14 +16,21 @@ impl Stack {
 impl Layer {
     fn export(&self, graph: &mut Graph, x: &Value) -> Value {
         match self {
-            Self::Dense(Dense { weight, bias }) => graph.linear(x, weight, Some(bias)),
-            Self::Lstm { parameters, .. } => graph.lstm(x, parameters.each_ref().map(|tensor| &**tensor)),
+            Self::Dense(Dense { weight, bias, .. }) => graph.linear(x, weight, Some(bias)),
+            Self::Lstm { parameters, width } => {
+                // ONNX has the gates as input, output, forget, candidate, and a first axis for the direction.
+                let [input_weight, hidden_weight, biases @ ..] = parameters.each_ref().map(|tensor| {
+                    let gates = tensor.split(*width, 0);
+                    Tensor::cat(&[0, 3, 1, 2].map(|gate| &gates[gate]), 0).unsqueeze(0)
+                });
+                graph.lstm(x, [input_weight, hidden_weight, Tensor::cat(&biases, 1)])
+            }
             Self::Norm { weight, bias } => {
                 let (weight, bias) = (graph.constant(weight), graph.constant(bias));
                 graph.apply_with(
                     "LayerNormalization",
                     &[x, &weight, &bias],
-                    vec![Attribute::of_float("epsilon", NORM_EPSILON)],
+                    Some(Attribute::Float("epsilon", NORM_EPSILON)),
                 )
             }
             Self::Relu => graph.apply("Relu", &[x]),

@@ -10,10 +10,9 @@ mod tests;
 use std::collections::VecDeque;
 use std::ops::Deref;
 
-use auricle_torch_ext::{Shared, fused};
+use auricle_tensors::{Backend, Init, Scope, Shared};
 use tch::{Kind, Tensor};
 
-use crate::{Init, Scope};
 use contrast::Contrast;
 pub use description::LayerConfig;
 
@@ -35,6 +34,7 @@ impl Memory {
 
 /// A matrix and a bias on the last axis.
 pub struct Dense {
+    backend: Backend,
     weight: Shared,
     bias: Shared,
 }
@@ -44,6 +44,7 @@ impl Dense {
     pub fn new(mut scope: Scope, inputs: i64, outputs: i64) -> Self {
         let init = Init::by_fan_in(inputs);
         Self {
+            backend: scope.backend(),
             weight: scope.parameter("weight", &[outputs, inputs], init),
             bias: scope.parameter("bias", &[outputs], init),
         }
@@ -51,7 +52,7 @@ impl Dense {
 
     /// Applies it.
     pub fn forward(&self, x: &Tensor) -> Tensor {
-        fused::linear(x, &self.weight, Some(&self.bias))
+        self.backend.linear(x, &self.weight, Some(&self.bias))
     }
 }
 
@@ -112,18 +113,18 @@ impl Layer {
     }
 
     /// `x` is `[time, batch × bands, channels]`, so a layer that knows nothing of bands shares its weights among them.
-    fn forward(&self, x: &Tensor, memory: &mut Memory) -> Tensor {
+    fn forward(&self, backend: Backend, x: &Tensor, memory: &mut Memory) -> Tensor {
         let (frames, rows) = (x.size()[0], x.size()[1]);
         match self {
             Self::Dense(dense) => dense.forward(x),
             Self::Lstm { parameters, width } => {
                 let rest = || Tensor::zeros([1, rows, *width], (x.kind(), x.device()));
                 let state = memory.take().unwrap_or_else(|| [rest(), rest()]);
-                let (output, state) = fused::lstm(x, &state, parameters.each_ref().map(Shared::deref));
+                let (output, state) = backend.lstm(x, &state, parameters.each_ref().map(Shared::deref));
                 memory.states.push_back(state);
                 output
             }
-            Self::Norm { weight, bias } => fused::layer_norm(x, weight, bias, NORM_EPSILON),
+            Self::Norm { weight, bias } => backend.layer_norm(x, weight, bias, NORM_EPSILON),
             Self::Relu => x.relu(),
             Self::Residual(branch) => x + branch.time_major(x, memory),
             Self::Contrast(contrast) => {
@@ -161,6 +162,7 @@ impl Layer {
 /// Layers in sequence.
 pub struct Stack {
     layers: Vec<Layer>,
+    backend: Backend,
 }
 
 impl Stack {
@@ -178,7 +180,7 @@ impl Stack {
             layer
         });
         let layers = layers.collect();
-        (Self { layers }, width)
+        (Self { layers, backend: scope.backend() }, width)
     }
 
     /// Maps `[batch, time, channels]`, and gives `f32` whatever precision the layers ran in.
@@ -195,6 +197,6 @@ impl Stack {
     }
 
     fn time_major(&self, x: &Tensor, memory: &mut Memory) -> Tensor {
-        self.layers.iter().fold(x.shallow_clone(), |x, layer| layer.forward(&x, memory))
+        self.layers.iter().fold(x.shallow_clone(), |x, layer| layer.forward(self.backend, &x, memory))
     }
 }

@@ -1,7 +1,7 @@
+use auricle_tensors::Weights;
 use tch::Device;
 
 use super::*;
-use crate::Weights;
 
 fn frames(count: i64, channels: i64) -> Tensor {
     (Tensor::arange(2 * count * channels, (Kind::Float, Device::Cpu)) * 0.37).sin().view([2, count, channels])

@@ -3,15 +3,16 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use auricle_model::{Description, WEIGHTS_FILE};
 use auricle_stage::catch_panic;
+use auricle_tensors::{Backend, Init, Weights};
 use serde::{Deserialize, Serialize};
-use tch::{Device, Tensor};
+use tch::Tensor;
 
 use super::context::windows;
 use super::features::Scaler;
 use super::perceptron::Perceptron;
 use super::{FrameFeatures, Pass, PerceptronConfig};
-use crate::{Description, Init, WEIGHTS_FILE, Weights};
 
 /// An actor's description.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,9 +52,9 @@ impl Actor {
     }
 
     /// Loads a trained one from its directory alone. Its weights take no gradient.
-    pub fn load(dir: &Path, device: Device) -> Result<Self> {
+    pub fn load(dir: &Path, backend: impl Into<Backend>) -> Result<Self> {
         let config = Self::read_config(dir)?;
-        Ok(Weights::frozen(&dir.join(WEIGHTS_FILE), device, |weights| Self::new(config, weights))?.0)
+        Ok(Weights::frozen(&dir.join(WEIGHTS_FILE), backend, |weights| Self::new(config, weights))?.0)
     }
 
     /// Its description.

@@ -3,16 +3,17 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use auricle_model::{Description, WEIGHTS_FILE};
 use auricle_stage::catch_panic;
 use auricle_stage::fingerprint::Fingerprint;
+use auricle_tensors::{Backend, Init, Weights};
 use serde::{Deserialize, Serialize};
-use tch::{Device, Tensor};
+use tch::Tensor;
 
 use super::context::windows;
 use super::features::Scaler;
 use super::perceptron::Perceptron;
 use super::{FrameFeatures, Pass, PerceptronConfig};
-use crate::{Description, Init, WEIGHTS_FILE, Weights};
 
 /// Where a critic's directory keeps the recogniser that made its labels, if one did.
 pub const ALIGNER_DIR: &str = "aligner";
@@ -50,16 +51,16 @@ impl Critic {
     }
 
     /// Loads a trained one from its directory alone. It takes no gradient, and has no statistics left that could move.
-    pub fn load(dir: &Path, device: Device) -> Result<Self> {
-        Ok(Self::load_with_weights(dir, device)?.0)
+    pub fn load(dir: &Path, backend: impl Into<Backend>) -> Result<Self> {
+        Ok(Self::load_with_weights(dir, backend)?.0)
     }
 
-    pub(super) fn load_with_weights(dir: &Path, device: Device) -> Result<(Self, Weights)> {
+    pub(super) fn load_with_weights(dir: &Path, backend: impl Into<Backend>) -> Result<(Self, Weights)> {
         let config: CriticConfig = Description::network(dir, Self::FAMILY)?;
         let whole = config.features.width > 0 && !config.labels.is_empty();
         ensure!(whole, "{} describes a critic without features or without labels", dir.display());
         let (mut critic, weights) =
-            Weights::frozen(&dir.join(WEIGHTS_FILE), device, |weights| Self::new(config, weights))?;
+            Weights::frozen(&dir.join(WEIGHTS_FILE), backend, |weights| Self::new(config, weights))?;
         critic.perceptron.fold_norms();
         Ok((critic, weights))
     }

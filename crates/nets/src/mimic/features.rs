@@ -3,11 +3,9 @@
 use std::fmt;
 
 use auricle_signal::mel::MelConfig;
-use auricle_torch_ext::Shared;
+use auricle_tensors::{Init, Scope, Shared};
 use serde::{Deserialize, Serialize};
 use tch::{Device, Kind, Tensor};
-
-use crate::{Init, Scope};
 
 /// A constant column must not be blown up.
 const SMALLEST_DEVIATION: f64 = 1e-3;

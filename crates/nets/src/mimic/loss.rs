@@ -6,10 +6,10 @@ use anyhow::{Context, Result, ensure};
 use auricle_signal::mel::MelConfig;
 use auricle_signal::stft::Padding;
 use auricle_stage::fingerprint::Fingerprint;
-use tch::{Device, Kind, Reduction, Tensor};
+use auricle_tensors::{Backend, Weights};
+use tch::{Kind, Reduction, Tensor};
 
 use super::{Critic, CriticConfig};
-use crate::Weights;
 use crate::padded::{self, Waves};
 use crate::resample::Resample;
 use crate::spectral::Mel;
@@ -37,10 +37,11 @@ pub struct Mimic {
 impl Mimic {
     /// With the critic in `dir`, and targets from the one in `teacher_dir` if that is given. With `match_all`, the
     /// hidden layers count as well as the logits.
-    pub fn load(dir: &Path, teacher_dir: Option<&Path>, match_all: bool, device: Device) -> Result<Self> {
-        let critic = Critic::load_with_weights(dir, device)?;
+    pub fn load(dir: &Path, teacher_dir: Option<&Path>, match_all: bool, backend: impl Into<Backend>) -> Result<Self> {
+        let backend = backend.into();
+        let critic = Critic::load_with_weights(dir, backend)?;
         let teacher = teacher_dir.map(|teacher_dir| {
-            let teacher = Critic::load_with_weights(teacher_dir, device)?;
+            let teacher = Critic::load_with_weights(teacher_dir, backend)?;
             let (own, theirs, both) = (critic.0.config(), teacher.0.config(), [dir, teacher_dir].map(Path::display));
             let both = format!("the critics in {} and {}", both[0], both[1]);
             ensure!(own.features.fit(&theirs.features), "{both} read different features; see their model.json");
@@ -91,8 +92,9 @@ pub struct WaveMimic {
 
 impl WaveMimic {
     /// With the critic in `dir`, for waveforms at `sample_rate`. With `match_all`, its hidden layers count too.
-    pub fn load(dir: &Path, match_all: bool, sample_rate: u32, device: Device) -> Result<Self> {
-        let mimic = Mimic::load(dir, None, match_all, device)?;
+    pub fn load(dir: &Path, match_all: bool, sample_rate: u32, backend: impl Into<Backend>) -> Result<Self> {
+        let backend = backend.into();
+        let mimic = Mimic::load(dir, None, match_all, backend)?;
         let mel = mimic.critic().config().features.mel.with_context(|| {
             format!(
                 "the critic in {} was trained on another program's features, so it takes no audio. Train one on a \
@@ -100,8 +102,9 @@ impl WaveMimic {
                 dir.display()
             )
         })?;
-        let resample = (sample_rate != mel.sample_rate).then(|| Resample::new(sample_rate, mel.sample_rate, device));
-        Ok(Self { mimic, resample, mel: (mel, Mel::new(mel, device)) })
+        let resample =
+            (sample_rate != mel.sample_rate).then(|| Resample::new(sample_rate, mel.sample_rate, backend.device()));
+        Ok(Self { mimic, resample, mel: (mel, Mel::new(mel, backend)) })
     }
 
     /// Of the critic's description and weights, as they are now.

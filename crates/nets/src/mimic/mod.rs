@@ -7,7 +7,6 @@ mod actor;
 mod context;
 mod critic;
 mod features;
-pub mod labels;
 mod loss;
 mod perceptron;
 

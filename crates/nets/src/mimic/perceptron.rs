@@ -1,12 +1,9 @@
 //! Dense layers with leaky ReLUs, on windows of frames.
 
 use auricle_stage::settings::Checks;
-use auricle_torch_ext::fused::linear;
-use auricle_torch_ext::{Shared, dropout};
+use auricle_tensors::{Backend, Init, Scope, Shared, dropout};
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
-
-use crate::{Init, Scope};
 
 /// PyTorch's defaults for batch norm.
 const MOMENTUM: f64 = 0.1;
@@ -57,6 +54,7 @@ struct Layer {
     /// Batch norm would cancel one of the layer's own, so with it this is the norm's.
     bias: Shared,
     norm: Option<Norm>,
+    backend: Backend,
 }
 
 struct Norm {
@@ -74,14 +72,14 @@ impl Layer {
             mean: scope.buffer("running_mean", &[outputs], Init::Constant(0.0)),
             variance: scope.buffer("running_var", &[outputs], Init::Constant(1.0)),
         });
-        Self { weight, bias: scope.parameter("bias", &[outputs], Init::Constant(0.0)), norm }
+        Self { weight, bias: scope.parameter("bias", &[outputs], Init::Constant(0.0)), norm, backend: scope.backend() }
     }
 
     fn forward(&self, x: &Tensor, pass: Pass) -> Tensor {
         let Some(Norm { weight, mean, variance }) = &self.norm else {
-            return linear(x, &self.weight, Some(&self.bias));
+            return self.backend.linear(x, &self.weight, Some(&self.bias));
         };
-        let (x, training) = (linear(x, &self.weight, None), pass != Pass::Frozen);
+        let (x, training) = (self.backend.linear(x, &self.weight, None), pass != Pass::Frozen);
         x.batch_norm(Some(weight), Some(&self.bias), Some(mean), Some(variance), training, MOMENTUM, EPSILON, true)
     }
 }

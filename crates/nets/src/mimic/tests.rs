@@ -1,14 +1,13 @@
 use std::path::Path;
 
-use auricle_corpus::{Span, SpanKind};
-use auricle_phones::{Alignment, Token};
+use auricle_model::{Description, WEIGHTS_FILE};
 use auricle_signal::mel::{LogMel, MelConfig};
 use auricle_signal::stft::{Padding, StftConfig};
+use auricle_tensors::{Weights, tensor_file};
 use tch::{Device, IndexOp, Kind, Tensor};
 
 use super::*;
 use crate::padded::Waves;
-use crate::{Description, WEIGHTS_FILE, Weights, tensor_file};
 
 const NETWORK: PerceptronConfig = PerceptronConfig { context: 2, layers: 2, width: 12, leak: 0.3 };
 
@@ -93,24 +92,4 @@ fn critics_that_cannot_do_the_job_are_refused() {
     assert!(refusal.contains("takes no audio"));
     let load = |teacher: &Path| Mimic::load(foreign.path(), Some(teacher), true, Device::Cpu);
     assert!(load(other.path()).err().unwrap().to_string().contains("different labels") && load(foreign.path()).is_ok());
-}
-
-#[test]
-fn blanks_join_the_nearest_phone_unless_they_are_at_the_noise_floor() {
-    let (a, b) = (Token::Label(1), Token::Wildcard);
-    let path = vec![None, None, Some(0), None, None, None, Some(1), None];
-    let alignment = Alignment { tokens: vec![a, b], path, frame_s: 1.0, log_prob: 0.0 };
-    let frames = [(0.0, false), (1.0, true), (2.4, false), (3.9, true), (4.1, true), (5.0, false), (9.0, true)];
-    let tokens: Vec<_> = labels::spread(&alignment, frames.into_iter()).collect();
-    assert_eq!(tokens, [None, Some(a), Some(a), Some(a), Some(b), None, Some(b)]);
-}
-
-#[test]
-fn a_ctms_gaps_are_silence_and_its_unknown_words_are_not_counted() {
-    let span = |start_s, end_s, label: &str| Span { kind: SpanKind::Ctm, start_s, end_s, label: label.into() };
-    let spans = [span(0.1, 0.3, "a"), span(0.3, 0.4, "sp"), span(0.4, 0.5, "<unk>"), span(0.5, 0.6, "z")];
-    let names = labels::from_spans(&spans.each_ref(), (0..7).map(|frame| f64::from(frame) * 0.1));
-    assert_eq!(names, [Some("SIL"), Some("a"), Some("a"), Some("SIL"), None, Some("z"), Some("SIL")]);
-    let numbers = labels::Classes::new(&["SIL".into(), "a".into()]).numbered(&names);
-    assert_eq!(labels::count_right([0; 7], &numbers), [3, 6]);
 }

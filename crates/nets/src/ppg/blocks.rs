@@ -1,12 +1,12 @@
 //! Gated convolution blocks: the Conformer's convolution module alone. Nearly all their work is in matrix products,
 //! and a frame depends only on its neighbourhood, which keeps CTC's labels where the sounds are.
 
-use auricle_torch_ext::dropout;
+use auricle_tensors::{Scope, dropout};
+
 use tch::Tensor;
 
 use super::EncoderConfig;
 use super::sequence::{Conv, Lengths, Norm};
-use crate::Scope;
 use crate::layers::Dense;
 
 struct Block {

@@ -1,12 +1,12 @@
 //! Tacotron's prenet and CBHG: a convolution bank, highway layers and a bidirectional GRU.
 
-use auricle_torch_ext::{Shared, dropout};
+use auricle_tensors::{Init, Scope, Shared, dropout};
+
 use tch::Tensor;
 
 use super::EncoderConfig;
 use super::sequence::{Conv, Lengths, Norm};
 use crate::layers::Dense;
-use crate::{Init, Scope};
 
 /// Dense layers to the width and to half of it, each with a rectifier and dropout.
 pub struct Prenet([Dense; 2]);

@@ -1,13 +1,13 @@
 //! The body of the recogniser and of both halves of the synthesiser.
 
 use auricle_stage::settings::Checks;
+use auricle_tensors::Scope;
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
 use super::blocks::Blocks;
 use super::cbhg::{Cbhg, Prenet};
 use super::sequence::Lengths;
-use crate::Scope;
 use crate::layers::Dense;
 
 /// Which network.

@@ -3,16 +3,18 @@
 use std::path::Path;
 
 use anyhow::Result;
+use auricle_model::{Description, WEIGHTS_FILE};
 use auricle_phones::{Alignment, Alphabet, Emissions, Lexicon, Speller, Units};
 use auricle_stage::catch_panic;
+use auricle_tensors::{Backend, Weights};
 use serde::{Deserialize, Serialize};
-use tch::{Device, Kind, Tensor};
+use tch::{Kind, Tensor};
 
 use super::encoder::Encoder;
 use super::sequence::{Conv, Lengths};
 use super::{EncoderConfig, MelFeatures, MelFeaturesConfig};
 use crate::layers::Dense;
-use crate::{Description, WEIGHTS_FILE, Weights, padded};
+use crate::padded;
 
 /// The lexicon's file in the directory of a recogniser of phones.
 pub const LEXICON_FILE: &str = "lexicon.txt";
@@ -54,7 +56,7 @@ impl RecognizerConfig {
 /// The network.
 pub struct Recognizer {
     config: RecognizerConfig,
-    device: Device,
+    backend: Backend,
     features: MelFeatures,
     front: Option<[Conv; 2]>,
     encoder: Encoder,
@@ -67,7 +69,8 @@ impl Recognizer {
 
     /// Builds it.
     pub fn new(config: RecognizerConfig, weights: &mut Weights) -> Self {
-        let (device, mut scope) = (weights.device(), weights.scope(Self::FAMILY));
+        let backend = weights.backend();
+        let mut scope = weights.scope(Self::FAMILY);
         let (bands, channels, stride) =
             (config.features.mel.bands, i64::from(config.front_channels), i64::from(config.stride));
         let front = (channels > 0).then(|| {
@@ -79,13 +82,13 @@ impl Recognizer {
         let inputs = if channels > 0 { channels * bands.div_ceil(4) as i64 } else { stride * bands as i64 };
         let encoder = Encoder::new(scope.scope("encoder"), &config.encoder, inputs);
         let output = Dense::new(scope.scope("output"), config.encoder.width.into(), config.alphabet.classes() as i64);
-        Self { features: MelFeatures::new(config.features), config, device, front, encoder, output }
+        Self { features: MelFeatures::new(config.features), config, backend, front, encoder, output }
     }
 
     /// Loads a trained one from its directory alone. Its weights take no gradient.
-    pub fn load(dir: &Path, device: Device) -> Result<Self> {
+    pub fn load(dir: &Path, backend: impl Into<Backend>) -> Result<Self> {
         let config = Description::network(dir, Self::FAMILY)?;
-        Ok(Weights::frozen(&dir.join(WEIGHTS_FILE), device, |weights| Self::new(config, weights))?.0)
+        Ok(Weights::frozen(&dir.join(WEIGHTS_FILE), backend, |weights| Self::new(config, weights))?.0)
     }
 
     /// Loads what spells transcripts as this recogniser learnt them, from the directory that it came from.
@@ -99,6 +102,11 @@ impl Recognizer {
     /// Its description.
     pub fn config(&self) -> &RecognizerConfig {
         &self.config
+    }
+
+    /// What it runs on.
+    pub fn backend(&self) -> Backend {
+        self.backend
     }
 
     /// Its labels.
@@ -162,7 +170,8 @@ impl Recognizer {
     pub fn single(&self, features: &[f32]) -> (Tensor, Lengths) {
         let features = Tensor::from_slice(features).view([1, -1, self.config.features.mel.bands as i64]);
         let frames = features.size()[1];
-        (features.to_device(self.device), Lengths::new(&Tensor::from_slice(&[frames]).to_device(self.device), frames))
+        let device = self.backend.device();
+        (features.to_device(device), Lengths::new(&Tensor::from_slice(&[frames]).to_device(device), frames))
     }
 
     /// One utterance's `[time, classes]` logits as emissions.

@@ -1,9 +1,10 @@
 //! Layers over padded `[batch, time, channels]` sequences.
 
-use auricle_torch_ext::{Shared, fused};
+use auricle_tensors::{Backend, Init, Scope, Shared, fused};
+
 use tch::{Kind, Tensor};
 
-use crate::{Init, Scope, padded};
+use crate::padded;
 
 /// The true lengths of a batch of sequences.
 pub struct Lengths {
@@ -47,6 +48,7 @@ impl Lengths {
 pub struct Norm {
     weight: Shared,
     bias: Shared,
+    backend: Backend,
 }
 
 impl Norm {
@@ -54,12 +56,12 @@ impl Norm {
 
     pub fn new(mut scope: Scope, width: i64) -> Self {
         let weight = scope.parameter("weight", &[width], Init::Constant(1.0));
-        Self { weight, bias: scope.parameter("bias", &[width], Init::Constant(0.0)) }
+        Self { weight, bias: scope.parameter("bias", &[width], Init::Constant(0.0)), backend: scope.backend() }
     }
 
     /// Layer normalisation: each frame by itself.
     pub fn by_frame(&self, x: &Tensor) -> Tensor {
-        fused::layer_norm(x, &self.weight, &self.bias, Self::EPSILON)
+        self.backend.layer_norm(x, &self.weight, &self.bias, Self::EPSILON)
     }
 
     /// Instance normalisation: each channel over its utterance.
@@ -72,6 +74,7 @@ impl Norm {
 pub struct Conv {
     weight: Shared,
     bias: Shared,
+    backend: Backend,
     stride: [i64; 2],
     groups: i64,
 }
@@ -81,7 +84,7 @@ impl Conv {
     pub fn new(mut scope: Scope, [inputs, outputs]: [i64; 2], kernel: [i64; 2], stride: [i64; 2]) -> Self {
         let init = Init::by_fan_in(inputs * kernel[0] * kernel[1]);
         let weight = scope.parameter("weight", &[outputs, inputs, kernel[0], kernel[1]], init);
-        Self { weight, bias: scope.parameter("bias", &[outputs], init), stride, groups: 1 }
+        Self { weight, bias: scope.parameter("bias", &[outputs], init), backend: scope.backend(), stride, groups: 1 }
     }
 
     /// Over time alone.
@@ -105,7 +108,7 @@ impl Conv {
     /// Maps a sequence to one of the same length.
     pub fn sequence(&self, x: &Tensor, lengths: &Lengths) -> Tensor {
         let x = lengths.clear(x);
-        if self.groups > 1 && self.weight.size()[2] % 2 == 1 && fused::applies(&x) {
+        if self.groups > 1 && self.weight.size()[2] % 2 == 1 && self.backend.has_kernel_for(&x) {
             return fused::depthwise(&x, &self.weight, &self.bias);
         }
         let y = self.planes(&x.unsqueeze(2)).squeeze_dim(2);

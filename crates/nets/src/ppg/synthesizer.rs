@@ -3,19 +3,19 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use auricle_model::{Description, WEIGHTS_FILE};
 use auricle_signal::griffin_lim;
 use auricle_signal::mix::db_to_gain;
 use auricle_signal::stft::{Stft, StftConfig};
 use auricle_stage::catch_panic;
-use auricle_torch_ext::Shared;
+use auricle_tensors::{Backend, Init, Scope, Shared, Weights};
 use serde::{Deserialize, Serialize};
-use tch::{Device, Kind, Tensor};
+use tch::{Kind, Tensor};
 
 use super::encoder::Encoder;
 use super::levels::{DB_PER_LOG_POWER, deemphasise, preemphasise};
 use super::prosody::harmonics_db;
 use super::{DbRange, EncoderConfig, Lengths, PROSODY_CHANNELS, Prosody, Recognizer};
-use crate::{Description, Init, Scope, WEIGHTS_FILE, Weights};
 
 /// The folder in a synthesiser's directory that holds its recogniser.
 pub const RECOGNIZER_DIR: &str = "recognizer";
@@ -116,11 +116,12 @@ impl Synthesizer {
     }
 
     /// Loads a trained one, and its recogniser, from its directory alone.
-    pub fn load(dir: &Path, device: Device) -> Result<Self> {
+    pub fn load(dir: &Path, backend: impl Into<Backend>) -> Result<Self> {
         let config = Description::network(dir, Self::FAMILY)?;
-        let recognizer = Recognizer::load(&dir.join(RECOGNIZER_DIR), device)
+        let backend = backend.into();
+        let recognizer = Recognizer::load(&dir.join(RECOGNIZER_DIR), backend)
             .with_context(|| format!("the synthesiser in {} has lost its recogniser", dir.display()))?;
-        Ok(Weights::frozen(&dir.join(WEIGHTS_FILE), device, |weights| Self::new(config, recognizer, weights))?.0)
+        Ok(Weights::frozen(&dir.join(WEIGHTS_FILE), backend, |weights| Self::new(config, recognizer, weights))?.0)
     }
 
     /// Its description.

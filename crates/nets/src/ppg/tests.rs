@@ -2,12 +2,12 @@ use auricle_phones::{Token, Units, WILDCARD_COST};
 use auricle_signal::mel::MelConfig;
 use auricle_signal::random::{between, stream};
 use auricle_signal::stft::StftConfig;
+use auricle_tensors::{Backend, Weights};
 use tch::{Device, Kind, Tensor};
 
 use super::levels::{deemphasise, preemphasise};
 use super::prosody::harmonics_db;
 use super::*;
-use crate::Weights;
 
 const BANDS: i64 = 18;
 
@@ -75,10 +75,13 @@ fn an_utterance_is_the_same_alone_and_padded() {
 #[test]
 fn the_ctc_loss_and_its_gradient_are_those_of_a_sum_over_paths() {
     let (a, b) = (Token::Label(1), Token::Label(2));
-    for tokens in [&[a, a][..], &[b, Token::Wildcard, a], &[]] {
+    let cases = [&[a, a][..], &[b, Token::Wildcard, a], &[]];
+    for (tokens, backend) in
+        cases.into_iter().flat_map(|case| [(case, Backend::Kernels), (case, Backend::Libtorch(Device::Cpu))])
+    {
         let logits = (random(&[1, 6, 3], 3) * 4.0).set_requires_grad(true);
         let (labels, counts) = ctc_targets(&[tokens], 3);
-        let found = ctc_loss(&logits, &Tensor::from_slice(&[5i64]), &labels, &counts).get(0);
+        let found = ctc_loss(backend, &logits, &Tensor::from_slice(&[5i64]), &labels, &counts).get(0);
 
         let log_probs = logits.get(0).log_softmax(-1, Kind::Float);
         let score = |frame, label| match label {

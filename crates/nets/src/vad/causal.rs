@@ -1,13 +1,14 @@
 //! The default detector: causal layers on log-mel frames, with one output a frame.
 
 use anyhow::Result;
+use auricle_model::Description;
 use auricle_signal::mel::{LogMel, MelConfig};
+use auricle_tensors::Scope;
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
 use crate::layers::{LayerConfig, Memory, Stack};
 use crate::onnx::Graph;
-use crate::{Description, Scope};
 
 /// The causal network's description. Output `t` is the log-odds of speech at sample `t × hop`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

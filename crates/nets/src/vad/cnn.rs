@@ -1,11 +1,9 @@
 //! The reference detector: two convolutions and two dense layers on a spectrogram patch.
 
-use auricle_corpus::activity::{Patch, PatchConfig, PatchFrontEnd};
-use auricle_torch_ext::{Shared, dropout};
+use auricle_signal::patch::{Patch, PatchConfig, PatchFrontEnd};
+use auricle_tensors::{Init, Scope, Shared, dropout};
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
-
-use crate::{Init, Scope};
 
 const KERNEL: i64 = 5;
 const FILTERS: [i64; 2] = [32, 50];

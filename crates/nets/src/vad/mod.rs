@@ -9,8 +9,10 @@ mod stream;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use auricle_corpus::activity::{Patch, PatchFrontEnd};
+use auricle_model::{Description, WEIGHTS_FILE};
+use auricle_signal::patch::{Patch, PatchFrontEnd};
 use auricle_stage::catch_panic;
+use auricle_tensors::{Backend, Weights};
 use serde::{Deserialize, Serialize};
 use tch::{Device, Tensor};
 
@@ -21,7 +23,6 @@ pub use stream::DetectorStream;
 
 use self::causal::Causal;
 use self::cnn::Cnn;
-use crate::{Description, WEIGHTS_FILE, Weights};
 
 /// A detector's description.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,9 +63,9 @@ impl Detector {
     }
 
     /// Loads a trained one from its directory alone.
-    pub fn load(dir: &Path, device: Device) -> Result<Self> {
+    pub fn load(dir: &Path, backend: impl Into<Backend>) -> Result<Self> {
         let config = Description::network(dir, Self::FAMILY)?;
-        Ok(Weights::frozen(&dir.join(WEIGHTS_FILE), device, |weights| Self::new(config, weights))?.0)
+        Ok(Weights::frozen(&dir.join(WEIGHTS_FILE), backend, |weights| Self::new(config, weights))?.0)
     }
 
     /// Its description.

@@ -1,8 +1,8 @@
 //! A detector on audio of any length.
 
 use anyhow::Result;
-use auricle_corpus::activity::{Patch, PatchFrontEnd};
 use auricle_signal::Detection;
+use auricle_signal::patch::{Patch, PatchFrontEnd};
 use auricle_signal::windows::Windows;
 use auricle_stage::catch_panic;
 use tch::{Device, Tensor};

@@ -1,11 +1,11 @@
-use auricle_corpus::activity::{Activity, PatchConfig, Scene};
 use auricle_signal::mel::MelConfig;
+use auricle_signal::patch::PatchConfig;
 use auricle_signal::stft::{Padding, StftConfig};
 use auricle_signal::{noise, random};
+use auricle_tensors::tensor_file;
 
 use super::*;
 use crate::layers::LayerConfig;
-use crate::tensor_file;
 
 const RATE: u32 = 16_000;
 
@@ -80,10 +80,13 @@ fn an_output_depends_on_its_look_ahead_and_on_nothing_later() {
 #[test]
 fn the_cnn_scores_the_patch_around_each_time() {
     let config = PatchConfig::reference(RATE);
-    let scene = Scene { id: String::new(), samples: audio(9000), activity: Activity::default(), snr_db: None };
-    let patches = [11, 12].map(|output| PatchFrontEnd::new(config).patch(&scene, output * 384 - 4096));
+    let samples = audio(9000);
+    let patches = [11, 12].map(|output| {
+        let spectrogram = PatchFrontEnd::new(config).frames(&samples[output * 384 - 4096..][..config.span_samples()]);
+        Patch { spectrogram, is_speech: false }
+    });
     let detector = built(cnn(2, Some(config))).0;
-    let found = detector.detect(&scene.samples).unwrap();
+    let found = detector.detect(&samples).unwrap();
     assert_eq!((found.len(), found[11].time_s), (24, 0.264));
     assert_close(&found[11..], &detector.classify(&patches).unwrap());
     assert_ne!(found[11].speech_prob, found[12].speech_prob);

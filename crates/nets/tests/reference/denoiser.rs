@@ -1,6 +1,7 @@
 use std::path::Path;
 
-use auricle_nets::{Denoiser, tensor_file};
+use auricle_nets::Denoiser;
+use auricle_tensors::tensor_file;
 use tch::{Device, Tensor};
 
 use crate::{SHORT, assert_close, expected};

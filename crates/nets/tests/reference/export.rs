@@ -4,7 +4,8 @@ use std::path::Path;
 
 use auricle_engine::ModelFile;
 use auricle_nets::layers::LayerConfig;
-use auricle_nets::{Denoiser, DenoiserConfig, Mapping, Weights};
+use auricle_nets::{Denoiser, DenoiserConfig, Mapping};
+use auricle_tensors::Weights;
 use tch::{Device, Tensor};
 
 use crate::{SHORT, assert_close, expected};

@@ -8,7 +8,7 @@ mod trunks;
 
 use std::path::Path;
 
-use auricle_nets::tensor_file::{self, Tensors};
+use auricle_tensors::tensor_file::{self, Tensors};
 use tch::Tensor;
 
 /// How much of the signal the smaller fixtures cover.

@@ -1,9 +1,10 @@
+use auricle_model::WEIGHTS_FILE;
 use auricle_nets::discriminator::{Discriminator, TrunkKind};
 use auricle_nets::padded::Waves;
-use auricle_nets::tensor_file::{self, Tensors};
 use auricle_nets::vggish::Vggish;
 use auricle_nets::whisper::WhisperFront;
-use auricle_nets::{WEIGHTS_FILE, Weights};
+use auricle_tensors::Weights;
+use auricle_tensors::tensor_file::{self, Tensors};
 use tch::{Device, Kind, Tensor};
 
 use crate::{SHORT, assert_close, expected};

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use auricle_stage::Identity;
-use auricle_torch_ext::{Group, Meeting, cuda};
+use auricle_tensors::{Group, Meeting, cuda};
 use tch::{Device, Kind, Tensor};
 
 use super::placement::{CHILD_MARK, Host, LOOPBACK, Placement};

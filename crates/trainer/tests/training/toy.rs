@@ -5,11 +5,9 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::Result;
-use auricle_nets::layers::Dense;
-use auricle_nets::loss::Loss;
-use auricle_nets::tensor_file::{self, Tensors};
-use auricle_nets::{Description, Init, Weights};
-use auricle_torch_ext::Shared;
+use auricle_model::Description;
+use auricle_tensors::tensor_file::{self, Tensors};
+use auricle_tensors::{Init, Loss, Shared, Weights};
 use auricle_trainer::{
     Batch, Examples, Family, Job, Losses, OptimizerSettings, OptimizerSpec, Session, TrainArgs, TrainSettings,
     Validation,
@@ -60,8 +58,11 @@ impl Run {
         let fixed = ["toy", "--device", "cpu", "--threads", threads, "--data", ".", "--out", out.to_str().unwrap()];
         let session = Session::start(&Args::parse_from([&fixed[..], &self.flags].concat()).train)?;
         let mut weights = Weights::trainable(Device::Cpu, self.settings.seed);
-        let layers = [("hidden", 3, 4), ("output", 4, self.outputs)]
-            .map(|(name, from, to)| Dense::new(weights.scope(name), from, to));
+        let layers = [("hidden", 3, 4), ("output", 4, self.outputs)].map(|(name, from, to)| {
+            let mut scope = weights.scope(name);
+            let init = Init::by_fan_in(from);
+            [scope.parameter("weight", &[to, from], init), scope.parameter("bias", &[to], init)]
+        });
         let mean = weights.scope("input").buffer("mean", &[3], Init::Constant(0.0));
         let toy =
             Toy { run: self, weights, layers, mean, pieces: Mutex::default(), scripted: self.scripted.clone().into() };
@@ -89,7 +90,7 @@ impl Examples for Run {
 struct Toy<'a> {
     run: &'a Run,
     weights: Weights,
-    layers: [Dense; 2],
+    layers: [[Shared; 2]; 2],
     mean: Shared,
     pieces: Mutex<Vec<usize>>,
     scripted: Mutex<Vec<f64>>,
@@ -97,7 +98,8 @@ struct Toy<'a> {
 
 impl Toy<'_> {
     fn errors(&self, x: &Tensor) -> Tensor {
-        (self.layers[1].forward(&self.layers[0].forward(x)).select(1, 0) - x.sum_dim_intlist(1, false, Kind::Float))
+        let dense = |x: Tensor, [weight, bias]: &[Shared; 2]| self.weights.backend().linear(&x, weight, Some(bias));
+        (self.layers.iter().fold(x.shallow_clone(), dense).select(1, 0) - x.sum_dim_intlist(1, false, Kind::Float))
             .square()
     }
 }

@@ -1,6 +1,7 @@
+use auricle_model::WEIGHTS_FILE;
 use auricle_nets::ppg::{EncoderConfig, Recognizer};
-use auricle_nets::{WEIGHTS_FILE, tensor_file};
 use auricle_phones::Speller;
+use auricle_tensors::tensor_file;
 use auricle_trainer::gradient::flat_gradients;
 use tch::Device;
 

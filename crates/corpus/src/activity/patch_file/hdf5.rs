@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use auricle_signal::patch::Patch;
 use hdf5::types::VarLenUnicode;
 use hdf5::{Dataset, Extent, File, H5Type};
 use ndarray::{ArrayView2, ArrayView4, Ix4};
 
-use super::{BLOCK_PATCHES, Block, HEADER_KEY, Patch, PatchHeader, Sink, checked};
+use super::{BLOCK_PATCHES, Block, HEADER_KEY, PatchHeader, Sink, checked};
 
 const DATA: &str = "data";
 const LABELS: &str = "data_labels";

@@ -8,9 +8,9 @@ mod tfrecord;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use auricle_signal::patch::{Patch, PatchConfig};
 use serde::{Deserialize, Serialize};
 
-use super::{Patch, PatchConfig};
 use crate::shard::{Format, cannot_write, guarded};
 
 /// The version of the patch files that this program writes.

@@ -7,12 +7,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use arrow::array::{ArrayRef, AsArray, BinaryArray, Int64Array, RecordBatch, UInt32Array};
 use arrow::datatypes::{Int64Type, UInt32Type};
+use auricle_signal::patch::Patch;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
-use super::{BLOCK_PATCHES, Block, HEADER_KEY, Patch, PatchHeader, Sink, checked, decoded};
+use super::{BLOCK_PATCHES, Block, HEADER_KEY, PatchHeader, Sink, checked, decoded};
 use crate::floats;
 
 struct Writer(ArrowWriter<File>);

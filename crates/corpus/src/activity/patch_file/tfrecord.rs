@@ -5,8 +5,9 @@ use std::io::{BufWriter, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use auricle_signal::patch::Patch;
 
-use super::{BLOCK_PATCHES, Block, HEADER_KEY, Patch, PatchHeader, Sink, checked, decoded};
+use super::{BLOCK_PATCHES, Block, HEADER_KEY, PatchHeader, Sink, checked, decoded};
 use crate::tf_example::TfExample;
 use crate::tfrecord::{RecordReader, write_record};
 

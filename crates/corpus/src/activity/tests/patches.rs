@@ -3,10 +3,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use auricle_signal::patch::{Patch, PatchConfig, PatchFrontEnd};
 use proptest::prelude::*;
 use tempfile::TempDir;
 
-use crate::activity::{Activity, Patch, PatchConfig, PatchFrontEnd, PatchHeader, PatchSet, PatchWriter, Scene};
+use crate::activity::{Activity, PatchHeader, PatchSet, PatchWriter, Scene};
 use crate::shard::Format;
 
 const FORMATS: [Format; 3] = [Format::Parquet, Format::Tfrecord, Format::Hdf5];
@@ -35,9 +36,9 @@ fn a_patch_has_a_tones_power_and_phase_and_its_middles_label() {
     let activity = Activity { segments: vec![0..10, 4096..4097], model_labelled: false };
     let scene = Scene { id: String::new(), samples, activity, snr_db: None };
     let front_end = PatchFrontEnd::new(PatchConfig::reference(16_000));
-    assert_eq!(front_end.starts(&scene), 0..809);
-    let patch = front_end.patch(&scene, 0);
-    assert_eq!((patch.spectrogram.len(), patch.is_speech, front_end.patch(&scene, 1).is_speech), (10_752, true, false));
+    assert_eq!(scene.patch_starts(&front_end), 0..809);
+    let patch = scene.patch(&front_end, 0);
+    assert_eq!((patch.spectrogram.len(), patch.is_speech, scene.patch(&front_end, 1).is_speech), (10_752, true, false));
     // A symmetric Hann window of 512 sums to 255.5, and a cosine puts half of that into its bin.
     let [power, phase] = patch.spectrogram.as_chunks().0[20 * 256 + 32];
     assert!((power.sqrt() - 127.75).abs() < 0.01 && (phase - 1.0).abs() < 1e-3, "{power} {phase}");

@@ -1,17 +1,18 @@
-//! Training on a GPU. Each test says "skipped" where there is none. They read no files of the checkout, so this
-//! program runs prebuilt on any machine with libtorch.
+//! Training on a GPU. The tests that need one are ignored unless `--include-ignored` is given, and then fail without
+//! it. They read no files of the checkout, so this program runs prebuilt on any machine with libtorch.
 
 use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
+use auricle_model::Description;
 use auricle_nets::layers::LayerConfig;
-use auricle_nets::loss::Loss;
 use auricle_nets::padded::Waves;
-use auricle_nets::tensor_file::{self, Tensors};
-use auricle_nets::{Denoiser, DenoiserConfig, Description, Mapping, Weights, regression};
+use auricle_nets::{Denoiser, DenoiserConfig, Mapping, regression};
 use auricle_signal::mel::MelConfig;
 use auricle_signal::{noise, random};
+use auricle_tensors::tensor_file::{self, Tensors};
+use auricle_tensors::{Loss, Weights};
 use auricle_trainer::{
     Batch, Examples, Family, Job, Losses, OptimizerSettings, OptimizerSpec, Precision, Session, TrainArgs,
     TrainSettings, Validation, device,
@@ -98,9 +99,9 @@ fn train(out: &Path, flags: &[&str], precision: Precision, fits: usize) -> Resul
         channels: 64,
         layers,
     };
-    let mut weights = Weights::trainable(session.device(), 0);
-    let family = Small { denoiser: Denoiser::new(config, &mut weights), weights, fits };
     let settings = TrainSettings { steps: STEPS, batch_size: 4, precision, ..TrainSettings::default() };
+    let mut weights = Weights::trainable(session.backend(&settings), 0);
+    let family = Small { denoiser: Denoiser::new(config, &mut weights), weights, fits };
     session.train(Job::new("test", "test", &settings, &settings)?, &family, &Noises)
 }
 
@@ -115,28 +116,23 @@ fn assert_like_the_cpu(out: &Path, tolerance_db: f64) {
 }
 
 /// Every test calls this first: the CUDA back end must be loaded before any thread uses libtorch.
-fn has_gpu(test: &str) -> bool {
-    static VISIBLE: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
-    let visible = *VISIBLE.get_or_init(|| device::choose(device::DeviceChoice::Auto, 0, 1).unwrap().device.is_cuda());
-    if !visible {
-        println!("{test}: skipped, as there is no GPU");
-    }
-    visible
+fn output_directory() -> tempfile::TempDir {
+    static LOADED: std::sync::Once = std::sync::Once::new();
+    LOADED.call_once(|| drop(device::choose(device::DeviceChoice::Auto, 0, 1).unwrap()));
+    tempfile::tempdir().unwrap()
 }
 
 #[test]
+#[ignore = "it needs a GPU"]
 fn auto_takes_the_gpu_and_trains_as_the_cpu_does() {
-    if has_gpu("single precision") {
-        let out = tempfile::tempdir().unwrap();
-        train(out.path(), &[], Precision::F32, usize::MAX).unwrap();
-        assert_ne!(auricle_stage::Manifest::read(out.path()).unwrap().summary["device"], "cpu");
-        assert_like_the_cpu(out.path(), 0.05);
-    }
+    let out = output_directory();
+    train(out.path(), &[], Precision::F32, usize::MAX).unwrap();
+    assert_ne!(auricle_stage::Manifest::read(out.path()).unwrap().summary["device"], "cpu");
+    assert_like_the_cpu(out.path(), 0.05);
 }
 
-#[test]
-fn bf16_trains_nearly_alike_and_keeps_single_precision_weights() {
-    let (out, device) = (tempfile::tempdir().unwrap(), if has_gpu("bf16 on a GPU") { "cuda" } else { "cpu" });
+fn assert_bf16_trains_nearly_alike_and_keeps_single_precision_weights(device: &str) {
+    let out = output_directory();
     train(out.path(), &["--device", device], Precision::Bf16, usize::MAX).unwrap();
     assert_like_the_cpu(out.path(), 0.3);
     let weights: Tensors = tensor_file::read(&out.path().join("model.safetensors"), |_| true).unwrap();
@@ -144,24 +140,33 @@ fn bf16_trains_nearly_alike_and_keeps_single_precision_weights() {
 }
 
 #[test]
-fn running_out_of_gpu_memory_splits_the_batch() {
-    if has_gpu("out of memory") {
-        let out = tempfile::tempdir().unwrap();
-        train(out.path(), &["--device", "cuda"], Precision::F32, 1).unwrap();
-        assert_like_the_cpu(out.path(), 0.05);
-    }
+fn bf16_on_the_cpu() {
+    assert_bf16_trains_nearly_alike_and_keeps_single_precision_weights("cpu");
 }
 
 #[test]
+#[ignore = "it needs a GPU"]
+fn bf16_on_a_gpu() {
+    assert_bf16_trains_nearly_alike_and_keeps_single_precision_weights("cuda");
+}
+
+#[test]
+#[ignore = "it needs a GPU"]
+fn running_out_of_gpu_memory_splits_the_batch() {
+    let out = output_directory();
+    train(out.path(), &["--device", "cuda"], Precision::F32, 1).unwrap();
+    assert_like_the_cpu(out.path(), 0.05);
+}
+
+#[test]
+#[ignore = "it needs a GPU"]
 fn a_checkpoint_moves_between_gpu_and_cpu() {
-    if has_gpu("moving a checkpoint") {
-        let out = tempfile::tempdir().unwrap();
-        for device in ["cuda", "cpu", "cuda", "cpu"] {
-            let stopped = train(out.path(), &["--device", device, "--max-time", "0"], Precision::F32, usize::MAX);
-            assert!(stopped.unwrap_err().is::<auricle_stage::Stopped>());
-        }
-        train(out.path(), &["--device", "cuda"], Precision::F32, usize::MAX).unwrap();
-        assert_like_the_cpu(out.path(), 0.05);
-        assert_eq!(Denoiser::load(out.path(), Device::Cuda(0)).unwrap().enhance(&[0.1; 999]).unwrap().len(), 999);
+    let out = output_directory();
+    for device in ["cuda", "cpu", "cuda", "cpu"] {
+        let stopped = train(out.path(), &["--device", device, "--max-time", "0"], Precision::F32, usize::MAX);
+        assert!(stopped.unwrap_err().is::<auricle_stage::Stopped>());
     }
+    train(out.path(), &["--device", "cuda"], Precision::F32, usize::MAX).unwrap();
+    assert_like_the_cpu(out.path(), 0.05);
+    assert_eq!(Denoiser::load(out.path(), Device::Cuda(0)).unwrap().enhance(&[0.1; 999]).unwrap().len(), 999);
 }

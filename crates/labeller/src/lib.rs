@@ -7,13 +7,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use auricle_corpus::activity::Activity;
 use auricle_corpus::{Span, SpanKind, Utterance};
+use auricle_nets::mimic::ALIGNER_DIR;
+use auricle_nets::ppg::Recognizer;
 use auricle_phones::{Alignment, Speller, Token, UnknownWords, frames_needed};
 use auricle_signal::mel::MelConfig;
 use auricle_signal::stft::Padding;
-use tch::Device;
-
-use super::ALIGNER_DIR;
-use crate::ppg::Recognizer;
+use auricle_tensors::Backend;
 
 /// The label of frames in which nothing is said.
 pub const SILENCE: &str = "SIL";
@@ -56,15 +55,15 @@ pub struct Aligner {
 
 impl Aligner {
     /// Loads the recogniser in `dir`.
-    pub fn load(dir: &Path, device: Device) -> Result<Self> {
-        let recognizer = Recognizer::load(dir, device)?;
+    pub fn load(dir: &Path, backend: impl Into<Backend>) -> Result<Self> {
+        let recognizer = Recognizer::load(dir, backend)?;
         Ok(Self { speller: recognizer.speller(dir)?, recognizer })
     }
 
     /// The one that made the labels of the critic in `dir`, if one did.
-    pub fn of_critic(dir: &Path, device: Device) -> Result<Option<Self>> {
+    pub fn of_critic(dir: &Path, backend: impl Into<Backend>) -> Result<Option<Self>> {
         let own = dir.join(ALIGNER_DIR);
-        own.exists().then(|| Self::load(&own, device)).transpose()
+        own.exists().then(|| Self::load(&own, backend)).transpose()
     }
 
     /// The rate that it works at, in Hz.
@@ -108,10 +107,7 @@ impl Aligner {
 
 /// The token of each frame, from its time and whether it is above the noise floor. CTC has no silence: a blank frame
 /// at the floor gets no token, and any other joins the nearest.
-pub(super) fn spread(
-    alignment: &Alignment,
-    frames: impl Iterator<Item = (f64, bool)>,
-) -> impl Iterator<Item = Option<Token>> {
+fn spread(alignment: &Alignment, frames: impl Iterator<Item = (f64, bool)>) -> impl Iterator<Item = Option<Token>> {
     let emitted = alignment.path.iter().zip(0..).filter_map(|(index, step)| Some((f64::from(step), (*index)?)));
     let emitted: Vec<(f64, usize)> = emitted.collect();
     frames.map(move |(time_s, audible)| {
@@ -139,7 +135,7 @@ impl Labeller {
         dir: &Path,
         classes: &Classes,
         rows: impl IntoIterator<Item = Result<Arc<Utterance>>>,
-        device: Device,
+        backend: impl Into<Backend>,
     ) -> Result<Option<Self>> {
         let (mut known, mut all) = (0, 0);
         for row in rows {
@@ -152,7 +148,7 @@ impl Labeller {
         if 2 * known > all {
             return Ok(Some(Self::Ctm));
         }
-        Ok(Aligner::of_critic(dir, device)?.map(|aligner| Self::Aligner(Box::new(aligner))))
+        Ok(Aligner::of_critic(dir, backend)?.map(|aligner| Self::Aligner(Box::new(aligner))))
     }
 
     /// Whether a row has a CTM, or a transcript that can be aligned.
@@ -198,4 +194,29 @@ impl Classes {
 pub fn count_right(decided: impl IntoIterator<Item = u32>, labels: &[Option<u32>]) -> [usize; 2] {
     let judged = decided.into_iter().zip(labels).filter_map(|(decided, label)| Some(decided == (*label)?));
     judged.fold([0, 0], |[right, all], is_right| [right + usize::from(is_right), all + 1])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn blanks_join_the_nearest_phone_unless_they_are_at_the_noise_floor() {
+        let (a, b) = (Token::Label(1), Token::Wildcard);
+        let path = vec![None, None, Some(0), None, None, None, Some(1), None];
+        let alignment = Alignment { tokens: vec![a, b], path, frame_s: 1.0, log_prob: 0.0 };
+        let frames = [(0.0, false), (1.0, true), (2.4, false), (3.9, true), (4.1, true), (5.0, false), (9.0, true)];
+        let tokens: Vec<_> = spread(&alignment, frames.into_iter()).collect();
+        assert_eq!(tokens, [None, Some(a), Some(a), Some(a), Some(b), None, Some(b)]);
+    }
+
+    #[test]
+    fn a_ctms_gaps_are_silence_and_its_unknown_words_are_not_counted() {
+        let span = |start_s, end_s, label: &str| Span { kind: SpanKind::Ctm, start_s, end_s, label: label.into() };
+        let spans = [span(0.1, 0.3, "a"), span(0.3, 0.4, "sp"), span(0.4, 0.5, "<unk>"), span(0.5, 0.6, "z")];
+        let names = from_spans(&spans.each_ref(), (0..7).map(|frame| f64::from(frame) * 0.1));
+        assert_eq!(names, [Some("SIL"), Some("a"), Some("a"), Some("SIL"), None, Some("z"), Some("SIL")]);
+        let numbers = Classes::new(&["SIL".into(), "a".into()]).numbered(&names);
+        assert_eq!(count_right([0; 7], &numbers), [3, 6]);
+    }
 }

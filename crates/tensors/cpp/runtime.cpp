@@ -2,9 +2,11 @@
 #include <ATen/Context.h>
 #include <ATen/DeviceAccelerator.h>
 #include <ATen/Parallel.h>
+#include <ATen/TensorIterator.h>
 #include <ATen/autocast_mode.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/_fused_adamw.h>
+#include <ATen/ops/empty.h>
 
 #include "guard.h"
 
@@ -25,6 +27,18 @@ extern "C" {
 void auricle_flush_denormals() {
   at::globalContext().setFlushDenormal(true);
   at::parallel_for(0, at::get_num_threads(), 1, [](int64_t, int64_t) { at::globalContext().setFlushDenormal(true); });
+}
+
+// `at::parallel_for` is a template, and serial unless this file is built with libtorch's own OpenMP. An iterator's loop
+// is compiled into libtorch, so it reaches the same threads from any compiler.
+char* auricle_call_on_threads(size_t times, void (*call)(const void*), const void* closure) {
+  return guarded([&] {
+    const auto turns = at::empty({static_cast<int64_t>(times)}, at::kByte);
+    const auto take = [&](char**, const int64_t*, int64_t count) {
+      while (count--) call(closure);
+    };
+    at::TensorIteratorConfig().add_const_input(turns).build().for_each(take, /*grain_size=*/1);
+  });
 }
 
 char* auricle_fused_adamw(const at::Tensor* const* parameters, const at::Tensor* const* gradients,

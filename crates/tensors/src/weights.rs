@@ -5,10 +5,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use auricle_signal::random;
-use auricle_torch_ext::Shared;
 use tch::{Device, Kind, Tensor};
 
 use crate::tensor_file::{self, Tensors};
+use crate::{Backend, Shared};
 
 /// How a tensor starts. Random values depend only on the seed and the tensor's name, never on the device.
 #[derive(Clone, Copy, Debug)]
@@ -50,9 +50,9 @@ pub enum Role {
     Buffer,
 }
 
-/// The tensors of one model, on one device.
+/// The tensors of one model, and the back end that its layers run on.
 pub struct Weights {
-    device: Device,
+    backend: Backend,
     /// `None` for a model that is about to be loaded and never trained.
     seed: Option<u64>,
     tensors: BTreeMap<String, (Shared, Role)>,
@@ -60,13 +60,17 @@ pub struct Weights {
 
 impl Weights {
     /// For a model to train.
-    pub fn trainable(device: Device, seed: u64) -> Self {
-        Self { device, seed: Some(seed), tensors: BTreeMap::new() }
+    pub fn trainable(backend: impl Into<Backend>, seed: u64) -> Self {
+        Self { backend: backend.into(), seed: Some(seed), tensors: BTreeMap::new() }
     }
 
     /// Builds a network whose tensors all come from `path` and take no gradient. The file's other tensors are ignored.
-    pub fn frozen<T>(path: &Path, device: Device, build: impl FnOnce(&mut Self) -> T) -> Result<(T, Self)> {
-        let mut weights = Self { device, seed: None, tensors: BTreeMap::new() };
+    pub fn frozen<T>(
+        path: &Path,
+        backend: impl Into<Backend>,
+        build: impl FnOnce(&mut Self) -> T,
+    ) -> Result<(T, Self)> {
+        let mut weights = Self { backend: backend.into(), seed: None, tensors: BTreeMap::new() };
         let network = build(&mut weights);
         let stored = tensor_file::read(path, |name| weights.tensors.contains_key(name))?;
         weights.assign(&stored).with_context(|| format!("{} does not fit the network", path.display()))?;
@@ -78,9 +82,14 @@ impl Weights {
         Scope { weights: self, prefix: format!("{name}.") }
     }
 
-    /// The device.
+    /// What the model's layers run on.
+    pub fn backend(&self) -> Backend {
+        self.backend
+    }
+
+    /// Where its tensors lie.
     pub fn device(&self) -> Device {
-        self.device
+        self.backend.device()
     }
 
     /// Handles to all tensors.
@@ -125,9 +134,14 @@ impl Scope<'_> {
         Scope { prefix: format!("{}{name}.", self.prefix), weights: self.weights }
     }
 
-    /// The model's device.
+    /// What the model's layers run on.
+    pub fn backend(&self) -> Backend {
+        self.weights.backend
+    }
+
+    /// Where its tensors lie.
     pub fn device(&self) -> Device {
-        self.weights.device
+        self.weights.device()
     }
 
     /// A new tensor that optimisers train.

@@ -1,9 +1,7 @@
 use super::*;
-use crate::node;
+use crate::{Backend, node};
 
-/// It also turns the kernels on for this thread.
 fn leaf(shape: &[i64]) -> Tensor {
-    tch::set_num_threads(1);
     let count: i64 = shape.iter().product();
     (Tensor::arange(count, FLOATS).square() * 0.37 + count).sin().view(shape).detach().set_requires_grad(true)
 }
@@ -20,16 +18,32 @@ fn assert_same(ours: &Tensor, theirs: &Tensor, leaves: &[&Tensor]) {
     }
 }
 
+/// What the kernels make of `operation` on this many threads, and what libtorch does.
+fn by_both<T>(threads: i32, operation: impl Fn(Backend) -> T) -> [T; 2] {
+    tch::set_num_threads(threads);
+    [(Backend::Kernels, 1), (Backend::Libtorch(Device::Cpu), 0)].map(|(backend, kernels)| {
+        node::ATTACHED.set(0);
+        let result = operation(backend);
+        assert_eq!(node::ATTACHED.get(), kernels, "the kernels that ran for {backend} on {threads} threads");
+        result
+    })
+}
+
 #[test]
-fn linear_and_norm_equal_libtorchs() {
-    for [rows, inputs, outputs] in [[1, 3, 1], [150, 37, 70], [8, 64, 32]] {
-        let (x, weight, bias) = (leaf(&[2, rows, inputs]), leaf(&[outputs, inputs]), leaf(&[outputs]));
-        assert_same(&linear(&x, &weight, Some(&bias)), &x.linear(&weight, Some(&bias)), &[&x, &weight, &bias]);
-        assert_same(&linear(&x, &weight, None), &x.matmul(&weight.tr()), &[&x]);
-        let (weight, bias) = (leaf(&[inputs]), leaf(&[inputs]));
-        let theirs = x.layer_norm([inputs], Some(&weight), Some(&bias), 1e-5, false);
-        assert_same(&layer_norm(&x, &weight, &bias, 1e-5), &theirs, &[&x, &weight, &bias]);
+fn linear_and_norm_equal_libtorchs_on_any_threads() {
+    for (threads, [rows, inputs, outputs]) in
+        [(1, [1, 3, 1]), (1, [150, 37, 70]), (4, [8, 64, 32]), (3, [150, 137, 90])]
+    {
+        let [x, weight, bias] = [leaf(&[2, rows, inputs]), leaf(&[outputs, inputs]), leaf(&[outputs])];
+        let [ours, theirs] = by_both(threads, |backend| backend.linear(&x, &weight, Some(&bias)));
+        assert_same(&ours, &theirs, &[&x, &weight, &bias]);
+        let [ours, theirs] = by_both(threads, |backend| backend.linear(&x, &weight, None));
+        assert_same(&ours, &theirs, &[&x]);
+        let [weight, bias] = [leaf(&[inputs]), leaf(&[inputs])];
+        let [ours, theirs] = by_both(threads, |backend| backend.layer_norm(&x, &weight, &bias, 1e-5));
+        assert_same(&ours, &theirs, &[&x, &weight, &bias]);
     }
+    assert_eq!(crate::threads::share(300, 137 * 90), 104, "the last case is shared among its three threads");
 }
 
 #[test]
@@ -42,18 +56,20 @@ fn depthwise_equals_libtorchs_at_every_edge() {
 }
 
 #[test]
-fn lstm_equals_libtorchs_across_blocks() {
-    for [steps, rows, inputs, units] in [[1, 1, 2, 3], [20, 19, 7, 18], [3, 130, 32, 32]] {
+fn lstm_equals_libtorchs_across_blocks_and_threads() {
+    for (threads, [steps, rows, inputs, units]) in
+        [(1, [1, 1, 2, 3]), (1, [20, 19, 7, 18]), (1, [3, 130, 32, 32]), (3, [20, 21, 32, 32])]
+    {
         let shapes: [&[i64]; 4] = [&[4 * units, inputs], &[4 * units, units], &[4 * units], &[4 * units]];
         let parameters = shapes.map(|shape| (leaf(shape) * 0.2).detach().set_requires_grad(true));
         let (x, state) =
             (leaf(&[steps, rows, inputs]), [0.5, -2.0].map(|scale| leaf(&[1, rows, units]).detach() * scale));
-        let (ours, last) = lstm(&x, &state, parameters.each_ref());
-        let (theirs, hidden, cells) =
-            x.lstm(&state.each_ref(), &parameters.each_ref(), true, 1, 0.0, true, false, false);
+        let [(ours, last), (theirs, [hidden, cells])] =
+            by_both(threads, |backend| backend.lstm(&x, &state, parameters.each_ref()));
         assert!(last[0].allclose(&hidden, 0.0, 1e-5, false) && last[1].allclose(&cells, 0.0, 1e-5, false));
         assert_same(&ours, &theirs, &std::iter::once(&x).chain(&parameters).collect::<Vec<_>>());
     }
+    assert_eq!(crate::threads::share(21, 20 * 128 * 64), 8, "the last case is shared among its three threads");
 }
 
 #[test]

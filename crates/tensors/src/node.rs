@@ -7,6 +7,12 @@ use tch::Tensor;
 
 use crate::ffi::{self, TensorPointer};
 
+#[cfg(test)]
+thread_local! {
+    /// The operations that this thread has made, by which a test knows that a kernel ran.
+    pub static ATTACHED: std::cell::Cell<usize> = const { std::cell::Cell::new(0) };
+}
+
 /// One call of a backward pass. Inputs are numbered as they were given to [`attach`].
 pub struct Pass(*mut c_void);
 
@@ -48,6 +54,8 @@ pub fn attach<B: Fn(&Tensor, &Pass) + Send + 'static>(output: Tensor, inputs: &[
         unsafe { libc::strdup(CString::new(message).unwrap_or_default().as_ptr()) }
     }
 
+    #[cfg(test)]
+    ATTACHED.set(ATTACHED.get() + 1);
     let inputs: Vec<_> = inputs.iter().copied().map(ffi::pointer).collect();
     let closure = Box::into_raw(Box::new(backward)).cast();
     // SAFETY: the tensors are borrowed for the call, and the two functions are made for this closure's type.

@@ -6,6 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use auricle_model::Checksum;
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorView};
 use tch::{Device, Kind, Tensor};
@@ -17,7 +18,7 @@ pub type Tensors = BTreeMap<String, Tensor>;
 const NOTE_KEY: &str = "auricle";
 
 /// A tensor's values as little-endian `f32`.
-pub fn bytes_of(tensor: &Tensor) -> Vec<u8> {
+fn bytes_of(tensor: &Tensor) -> Vec<u8> {
     let tensor = tensor.detach().to_device(Device::Cpu).to_kind(Kind::Float).contiguous();
     let mut bytes = vec![0; 4 * tensor.numel()];
     tensor.copy_data_u8(&mut bytes, tensor.numel());
@@ -34,15 +35,28 @@ pub fn encode(tensors: &Tensors, note: &str) -> Result<Vec<u8>> {
     Ok(safetensors::serialize(views.collect::<Result<Vec<_>>>()?, Some(metadata))?)
 }
 
-/// Reads the tensors whose names are `wanted`, as `f32` on the host. The others are never read.
+/// The bytes of a `model.safetensors`, which holds its own checksum.
+pub fn encode_model(tensors: &Tensors) -> Result<Vec<u8>> {
+    let mut bytes = encode(tensors, &format!(r#"{{"checksum":"{}","format_version":1}}"#, Checksum::BLANK))?;
+    Checksum::TENSORS.fill(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// Reads the tensors whose names are `wanted`, as `f32` on the host, and refuses a file that its own checksum or its
+/// directory's manifest shows to be damaged. Of another program's file, the other tensors are never read.
 pub fn read(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<Tensors> {
-    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let (tensors, _) =
+    let unreadable = || format!("cannot read {}", path.display());
+    let file = File::open(path).with_context(unreadable)?;
+    let (tensors, note) =
         decode(file, wanted).with_context(|| format!("{} is not a whole safetensors file", path.display()))?;
+    auricle_model::check_against_manifest(path).with_context(unreadable)?;
+    if note.is_some() {
+        Checksum::TENSORS.verify_if_present(&std::fs::read(path).with_context(unreadable)?).with_context(unreadable)?;
+    }
     Ok(tensors)
 }
 
-/// Like [`read`], from any source, and with the note that [`encode`] stored.
+/// Like [`read`], from any source, unchecked, and with the note that [`encode`] stored.
 pub fn decode(mut source: impl Read + Seek, wanted: impl Fn(&str) -> bool) -> Result<(Tensors, Option<String>)> {
     let size = source.seek(SeekFrom::End(0))?;
     source.rewind()?;
@@ -98,4 +112,25 @@ pub fn fingerprint(tensors: &Tensors) -> String {
         fingerprint.add(name).add(format!("{:?}", tensor.size())).add(bytes_of(tensor));
     }
     fingerprint.finish()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_copied_alone_is_refused_with_any_page_zeroed() {
+        let tensors = Tensors::from([("weight".into(), Tensor::ones([5000], (Kind::Float, Device::Cpu)))]);
+        let whole = encode_model(&tensors).unwrap();
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, &whole).unwrap();
+        assert_eq!(read(file.path(), |_| true).unwrap(), tensors);
+        for start in (0..200).chain((200..whole.len()).step_by(1000)) {
+            let mut damaged = whole.clone();
+            damaged[start..whole.len().min(start + 4096)].fill(0);
+            std::fs::write(&file, damaged).unwrap();
+            let message = format!("{:#}", read(file.path(), |_| true).unwrap_err());
+            assert!(message.contains(file.path().to_str().unwrap()), "{message}");
+        }
+    }
 }

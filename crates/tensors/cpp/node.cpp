@@ -1,5 +1,4 @@
 // A node of the autograd graph whose backward pass is a Rust closure.
-#include <ATen/autocast_mode.h>
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/functions/utils.h>
 
@@ -60,6 +59,4 @@ bool auricle_gradient_wanted(const Pass* pass, size_t input) {
 void auricle_give_gradient(Pass* pass, size_t input, const at::Tensor* gradient) {
   if (auricle_gradient_wanted(pass, input)) pass->gradients[input] = *gradient;
 }
-
-bool auricle_cpu_autocast() { return at::autocast::is_autocast_enabled(at::kCPU); }
 }

@@ -31,6 +31,11 @@ pub fn pointer(tensor: &tch::Tensor) -> TensorPointer {
 
 unsafe extern "C" {
     pub safe fn auricle_flush_denormals();
+    pub fn auricle_call_on_threads(
+        times: usize,
+        call: unsafe extern "C" fn(*const c_void),
+        closure: *const c_void,
+    ) -> Status;
     pub fn auricle_fused_adamw(
         parameters: *const TensorPointer,
         gradients: *const TensorPointer,
@@ -45,7 +50,6 @@ unsafe extern "C" {
         epsilon: f64,
     ) -> Status;
     pub safe fn auricle_set_bf16_autocast(cuda: bool, enabled: bool) -> bool;
-    pub safe fn auricle_cpu_autocast() -> bool;
     pub fn auricle_attach_backward(
         output: TensorPointer,
         inputs: *const TensorPointer,

@@ -1,28 +1,19 @@
-//! `auricle_kernels` as differentiable operations on tensors. Wherever [`applies`] says no, [`linear`],
-//! [`layer_norm`] and [`lstm`] fall back on libtorch's own operations, and callers of the others must do the same.
+//! `auricle_kernels` as differentiable operations on tensors. [`Backend`](crate::Backend) says when they apply.
 
 mod layers;
 mod losses;
+mod lstm;
 #[cfg(test)]
 mod tests;
 
-use auricle_kernels as kernels;
 use tch::{Device, Kind, Tensor};
 
-pub use self::layers::{depthwise, layer_norm, linear, lstm};
+pub use self::layers::depthwise;
+pub(crate) use self::layers::{layer_norm, linear};
 pub use self::losses::{ctc, spectral_errors};
-use crate::ffi;
+pub(crate) use self::lstm::lstm;
 
 const FLOATS: (Kind, Device) = (Kind::Float, Device::Cpu);
-
-/// Whether the kernels are the faster way with `x`: single precision on a CPU, when libtorch has one thread anyway.
-pub fn applies(x: &Tensor) -> bool {
-    (x.kind(), x.device()) == FLOATS
-        && x.numel() > 0
-        && kernels::available()
-        && tch::get_num_threads() == 1
-        && !ffi::auricle_cpu_autocast()
-}
 
 /// A contiguous tensor's values.
 fn values(tensor: &Tensor) -> &[f32] {

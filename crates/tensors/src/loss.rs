@@ -22,8 +22,3 @@ impl Loss {
         Self::weighted(values, &values.ones_like())
     }
 }
-
-/// The least-squares GAN loss of each logit: ½ (logit − target)².
-pub fn least_squares(logits: &Tensor, target: f64) -> Tensor {
-    (logits - target).square() * 0.5
-}

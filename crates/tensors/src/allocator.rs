@@ -7,10 +7,8 @@ use std::time::Duration;
 const TRIES: usize = 500;
 const PAUSE: Duration = Duration::from_millis(10);
 
-struct Patient;
-
-#[global_allocator]
-static ALLOCATOR: Patient = Patient;
+/// The allocator that a training program installs with `#[global_allocator]`.
+pub struct PatientAllocator;
 
 fn patiently(attempt: impl Fn() -> *mut u8) -> *mut u8 {
     for _ in 0..TRIES {
@@ -24,7 +22,7 @@ fn patiently(attempt: impl Fn() -> *mut u8) -> *mut u8 {
 }
 
 // SAFETY: every call goes to the system's allocator, whose failed calls change nothing and so may be repeated.
-unsafe impl GlobalAlloc for Patient {
+unsafe impl GlobalAlloc for PatientAllocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller's promises are passed on.
         patiently(|| unsafe { System.alloc(layout) })
