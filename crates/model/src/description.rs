@@ -61,7 +61,8 @@ impl Description {
         Self::read(dir)?.into_network(family).with_context(|| dir.join(DESCRIPTION_FILE).display().to_string())
     }
 
-    fn read(dir: &Path) -> Result<Self> {
+    /// That of the model in `dir`.
+    pub fn read(dir: &Path) -> Result<Self> {
         let path = dir.join(DESCRIPTION_FILE);
         ensure!(
             path.exists(),

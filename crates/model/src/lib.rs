@@ -2,9 +2,11 @@
 
 mod checksum;
 mod description;
+mod training_audio;
 
 pub use checksum::{Checksum, check_against_manifest};
 pub use description::{Description, family};
+pub use training_audio::TrainingAudio;
 
 /// The description's file in a model's directory.
 pub const DESCRIPTION_FILE: &str = "model.json";
@@ -12,3 +14,5 @@ pub const DESCRIPTION_FILE: &str = "model.json";
 pub const WEIGHTS_FILE: &str = "model.safetensors";
 /// The exported network's file, for the families that stream.
 pub const ONNX_FILE: &str = "model.onnx";
+/// The record of the audio that it learned from.
+pub const TRAINING_AUDIO_FILE: &str = "training-audio.json";
