@@ -1,4 +1,4 @@
-//! Runs a denoiser or a detector that Auricle exported, on a stream of samples, without libtorch.
+//! Runs a denoiser, a detector or a feature mapper that Auricle exported, on a stream, without libtorch.
 //!
 //! A model is loaded once, and its clones share the weights. Each recording gets a stream of its own, which may move
 //! between threads and outlive the model. A stream takes interleaved channels at any rate, in blocks of any size: the
@@ -20,6 +20,7 @@ mod detector;
 mod error;
 mod layout;
 mod listener;
+mod mapper;
 mod model_file;
 mod network;
 mod segments;
@@ -30,5 +31,6 @@ pub use detector::{Detector, DetectorStream};
 pub use error::Error;
 pub use layout::usable;
 pub use listener::{Channels, Event, Listener, Track};
+pub use mapper::{Mapper, MapperStream};
 pub use model_file::ModelFile;
 pub use segments::{Segment, SegmentRules, Segmenter};

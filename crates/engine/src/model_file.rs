@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use crate::Error;
+use auricle_model::{Checksum, ONNX_FILE, check_against_manifest};
 
-const FILE: &str = "model.onnx";
+use crate::Error;
 
 /// An exported model's bytes, and what messages call it.
 pub struct ModelFile {
@@ -16,16 +16,22 @@ pub struct ModelFile {
 }
 
 impl ModelFile {
-    /// Reads an ONNX file, or the one in a directory that a training wrote.
+    /// Reads an ONNX file, or the one in a directory that a training wrote. One that carries no checksum of its own is
+    /// checked against the manifest beside it.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let given = path.as_ref();
-        let path = if given.is_dir() { given.join(FILE) } else { given.to_owned() };
+        let path = if given.is_dir() { given.join(ONNX_FILE) } else { given.to_owned() };
         let name = path.display().to_string();
-        let advice = if given.is_dir() { ". Only train-gan and train-vad's causal network write one" } else { "" };
-        match std::fs::read(&path) {
-            Ok(bytes) => Ok(Self { name, bytes: bytes.into() }),
-            Err(error) => Err(Error::Unreadable { model: name, cause: format!("{error}{advice}"), kind: error.kind() }),
+        let advice = if given.is_dir() { ". Only a denoiser, a causal detector and a mapper have one" } else { "" };
+        let bytes = std::fs::read(&path).map_err(|error| Error::Unreadable {
+            model: name.clone(),
+            cause: format!("{error}{advice}"),
+            kind: error.kind(),
+        })?;
+        if Checksum::ONNX.verify(&bytes).is_err() {
+            check_against_manifest(&path).map_err(|error| Error::model(&name, error))?;
         }
+        Ok(Self { name, bytes: bytes.into() })
     }
 
     /// The denoiser that ships with Auricle.

@@ -13,12 +13,11 @@ use serde::Deserialize;
 pub use self::stream::DenoiserStream;
 use self::transform::Transform;
 use crate::layout::Layout;
-use crate::network::{MOST_FFT_SAMPLES, Network};
+use crate::network::{MOST_FFT_SAMPLES, MOST_LOOK_AHEAD_FRAMES, Network};
 use crate::{Error, ModelFile};
 
 /// The rate of most speech, at which [`Denoiser::pretrained`] starts a plain stream whichever model ships.
 const SPEECH_HZ: u32 = 16_000;
-const MOST_LOOK_AHEAD_FRAMES: usize = 1024;
 
 #[derive(Clone, Copy, Deserialize)]
 struct Settings {

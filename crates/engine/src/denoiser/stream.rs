@@ -17,7 +17,7 @@ pub(super) fn delay_samples(stft: &StftConfig, look_ahead_frames: usize) -> usiz
 
 /// A recording that is being cleaned. Output sample `n` is input sample `n`: the delay is in when it is given.
 ///
-/// While the output has room, `push` allocates nothing and takes no lock, so it suits an audio thread.
+/// `process`, and `push` while its output has room, allocate nothing and take no lock, so they suit an audio thread.
 pub struct DenoiserStream {
     layout: Layout,
     transform: Transform,
@@ -33,6 +33,8 @@ pub struct DenoiserStream {
     kept: f32,
     /// One channel's output for one frame.
     cleaned: Vec<f32>,
+    /// The output that `process` has not played yet.
+    waiting: Vec<f32>,
 }
 
 struct Channel {
@@ -59,6 +61,7 @@ impl DenoiserStream {
             held_samples: 0,
             kept: 0.0,
             cleaned: Vec::with_capacity(stft.hop_samples),
+            waiting: Vec::with_capacity((delay_samples + stft.hop_samples) * layout.channels),
         }
     }
 
@@ -83,6 +86,7 @@ impl DenoiserStream {
     /// Takes the next samples, and appends to `output` those that are ready.
     pub fn push(&mut self, mut samples: &[f32], output: &mut Vec<f32>) -> Result<(), Error> {
         let mut left = self.layout.length(samples)?;
+        output.append(&mut self.waiting);
         while left > 0 {
             let taken = left.min(self.delay_samples + 1 - self.filled);
             let block;
@@ -100,9 +104,26 @@ impl DenoiserStream {
         Ok(())
     }
 
+    /// Replaces the next samples by as many of the output, as an audio callback must. The output is then exactly
+    /// [`delay_samples`](Self::delay_samples) late, and starts with that much silence.
+    pub fn process(&mut self, samples: &mut [f32]) -> Result<(), Error> {
+        self.layout.length(samples)?;
+        let channels = self.layout.channels;
+        let mut waiting = std::mem::take(&mut self.waiting);
+        // Only the first call finds less than this.
+        waiting.resize((self.delay_samples - self.held_samples) * channels, 0.0);
+        for block in samples.chunks_mut(self.transform.stft.hop_samples * channels) {
+            self.push(block, &mut waiting)?;
+            block.copy_from_slice(&waiting[..block.len()]);
+            waiting.drain(..block.len());
+        }
+        self.waiting = waiting;
+        Ok(())
+    }
+
     /// Appends the rest, so that the output is as long as the input.
     pub fn finish(mut self, output: &mut Vec<f32>) -> Result<(), Error> {
-        let length = output.len() + self.held_samples * self.layout.channels;
+        let length = output.len() + self.waiting.len() + self.held_samples * self.layout.channels;
         self.push(&vec![0.0; self.delay_samples * self.layout.channels], output)?;
         output.truncate(length);
         Ok(())

@@ -40,6 +40,8 @@ macro_rules! function {
 }
 
 pub const COPY: Function = function!(|x, _| x);
+/// The second operand is the slope below zero.
+pub const LEAKY_RELU: Function = function!(|x, slope| if x < 0.0 { slope * x } else { x });
 
 /// By tract's name for the operator.
 pub fn named(name: &str) -> Option<Function> {

@@ -9,27 +9,18 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use auricle_audio::RATES_HZ;
+use auricle_model::{Checksum, Description};
 use auricle_signal::stft::StftConfig;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tract_onnx::prelude::*;
 
 use self::plan::Plan;
 use crate::{Error, ModelFile};
 
-const METADATA_KEY: &str = "auricle";
-const FORMAT_VERSION: u32 = 1;
-
 /// The largest transform that a model may ask for.
 pub const MOST_FFT_SAMPLES: usize = 1 << 20;
-
-/// The part of the metadata that every version has.
-#[derive(Deserialize)]
-struct Description {
-    format_version: u32,
-    family: String,
-    network: serde_json::Value,
-}
+/// The most frames by which a model may answer late.
+pub const MOST_LOOK_AHEAD_FRAMES: usize = 1024;
 
 /// A loaded graph. Its clones share the weights.
 #[derive(Clone)]
@@ -42,26 +33,18 @@ impl Network {
     /// The network, which must be of `family`, and its feature settings.
     pub fn load<T: DeserializeOwned>(file: &ModelFile, family: &str) -> Result<(Self, T), Error> {
         let fault = |cause: String| Error::model(&file.name, cause);
+        Checksum::ONNX.verify_if_present(&file.bytes).map_err(|error| Error::model(&file.name, error))?;
         let mut onnx = tract_onnx::onnx();
         operators::register(&mut onnx);
         let proto = onnx
             .proto_model_for_read(&mut &*file.bytes)
             .map_err(|error| fault(format!("it is not a whole ONNX file ({error})")))?;
-        let metadata = proto.metadata_props.iter().find(|property| property.key == METADATA_KEY);
+        let metadata = proto.metadata_props.iter().find(|property| property.key == Description::ONNX_KEY);
         let metadata = metadata
             .ok_or_else(|| fault("it has no feature settings, so it is cut off or Auricle did not export it".into()))?;
-        let damaged = |error| fault(format!("its feature settings are damaged ({error})"));
-        let description: Description = serde_json::from_str(&metadata.value).map_err(damaged)?;
-        if description.format_version > FORMAT_VERSION {
-            let version = description.format_version;
-            return Err(fault(format!(
-                "it has format version {version}, and this program knows up to {FORMAT_VERSION}. Use a newer Auricle"
-            )));
-        }
-        if description.family != family {
-            return Err(fault(format!("it holds a {}, not a {family}", description.family)));
-        }
-        let settings = serde_json::from_value(description.network).map_err(damaged)?;
+        let settings = Description::from_json(&metadata.value)
+            .and_then(|description| description.into_network(family))
+            .map_err(|error| Error::model(&file.name, error))?;
         // tract panics on some damaged graphs.
         let plan = catch_unwind(AssertUnwindSafe(|| Plan::new(&onnx.model_for_proto_model(&proto)?.into_typed()?)))
             .unwrap_or_else(|_| Err(TractError::msg("it is damaged")))
@@ -90,7 +73,12 @@ impl Network {
         if ordered && values == self.values() && all_else_fits && RATES_HZ.contains(&sample_rate) {
             return Ok(());
         }
-        Err(Error::model(&self.name, "its feature settings don't fit its graph"))
+        Err(self.misfit())
+    }
+
+    /// The error for feature settings that are not this graph's.
+    pub fn misfit(&self) -> Error {
+        Error::model(&self.name, "its feature settings don't fit its graph")
     }
 
     /// Starts a stream, with all states at zero.

@@ -10,11 +10,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use tract_onnx::tract_core::internal::*;
-use tract_onnx::tract_core::ops::array::{Gather, MultiBroadcastTo, Slice, Tile, TypedConcat};
+use tract_onnx::tract_core::ops::array::{Gather, MultiBroadcastTo, Slice, StridedSlice, Tile, TypedConcat};
 use tract_onnx::tract_core::ops::binary::TypedBinOp;
 use tract_onnx::tract_core::ops::downsample::Downsample;
 use tract_onnx::tract_core::ops::element_wise::ElementWiseOp;
 use tract_onnx::tract_core::ops::identity::Identity;
+use tract_onnx::tract_core::ops::nn::LeakyRelu;
 
 use super::elementwise::{self, Function, Stretch};
 use super::operators::{Kernel, values};
@@ -86,6 +87,7 @@ fn only_moves_values(node: &TypedNode) -> bool {
         || node.op_is::<Identity>()
         || node.op_is::<MultiBroadcastTo>()
         || node.op_is::<Slice>()
+        || node.op_is::<StridedSlice>()
         || node.op_is::<Tile>()
         || node.op_is::<TypedConcat>()
 }
@@ -112,8 +114,11 @@ impl Planner<'_> {
         } else if let Some(kernel) = node.op_as::<Kernel>() {
             self.add_kernel(node, kernel.clone())
         } else if let Some(function) = elementwise::named(&node.op.name()).filter(|_| is_elementwise) {
-            let operands = [node.inputs[0], node.inputs[node.inputs.len() - 1]];
+            let operands = [self.addresses_of(node.inputs[0])?, self.addresses_of(node.inputs[node.inputs.len() - 1])?];
             self.add_function(function, operands, output).map(drop)
+        } else if let Some(leaky) = node.op_as::<ElementWiseOp>().and_then(|op| op.0.downcast_ref::<LeakyRelu>()) {
+            let operands = [self.addresses_of(node.inputs[0])?, self.place_number(leaky.alpha)?];
+            self.add_function(elementwise::LEAKY_RELU, operands, output).map(drop)
         } else {
             self.add_general(node)
         }
@@ -150,10 +155,9 @@ impl Planner<'_> {
     fn add_function(
         &mut self,
         function: Function,
-        operands: [OutletId; 2],
+        operands: [TValue; 2],
         output: OutletId,
     ) -> TractResult<Range<usize>> {
-        let operands = [self.addresses_of(operands[0])?, self.addresses_of(operands[1])?];
         let written = self.place(output)?;
         let [left, right] = operands.map(|operand| operand.broadcast_to_shape(shape(self.model, output)?));
         let stretches = Stretch::cover([values(&left?)?, values(&right?)?]);
@@ -212,7 +216,15 @@ impl Planner<'_> {
     }
 
     fn copy(&mut self, value: OutletId) -> TractResult<Range<usize>> {
-        self.add_function(elementwise::COPY, [value; 2], value)
+        let addresses = self.addresses_of(value)?;
+        self.add_function(elementwise::COPY, [addresses.clone(), addresses], value)
+    }
+
+    /// The address of an operator's own setting.
+    fn place_number(&mut self, number: f32) -> TractResult<TValue> {
+        let address = self.reserve(1)?.start;
+        self.plan.memory[address] = number;
+        Ok(tensor0(address as u32).into_tvalue())
     }
 
     fn place_outputs(&mut self, node: &TypedNode) -> TractResult<Range<usize>> {
@@ -272,7 +284,8 @@ mod tests {
         for operator in [math::ln(), math::exp(), math::sqrt(), math::tanh(), math::neg(), math::abs(), math::recip()] {
             parts.push(wire(operator.into(), &[sum]));
         }
-        parts.push(wire(nn::sigmoid().into(), &[sum]));
+        let signed = wire(math::sub().into(), &[sum, column]);
+        parts.extend([nn::sigmoid(), nn::leaky_relu(0.2)].map(|operator| wire(operator.into(), &[signed])));
         let joined = wire(TypedConcat::new(1).into(), &parts);
         let output = wire(AxisOp::Move(0, 1).into(), &[joined]);
         model.select_output_outlets(&[output, sum, first])?;

@@ -134,3 +134,34 @@ fn misuse_and_damaged_weights_are_errors() {
         !error.is_misuse() && error.to_string().starts_with("the test's model: it gives values that are not finite")
     );
 }
+
+#[test]
+fn in_place_the_output_is_exactly_the_delay_late_and_nothing_is_allocated() {
+    let (denoiser, samples) = (Denoiser::pretrained().unwrap(), noise(2 * 4000));
+    for (rate_hz, block) in [(8000, 1), (44_100, 441), (48_000, 4000)] {
+        let (mut stream, mut played) = (denoiser.stream_at(rate_hz, 2).unwrap(), samples.clone());
+        let allocations = allocation_counter::measure(|| {
+            played.chunks_mut(2 * block).for_each(|block| stream.process(block).unwrap());
+        });
+        assert_eq!(allocations.count_total, 0);
+        let silence = vec![0.0; 2 * stream.delay_samples()];
+        stream.finish(&mut played).unwrap();
+        assert_eq!(played, [silence, denoiser.enhance(&samples, rate_hz, 2).unwrap()].concat());
+    }
+}
+
+#[test]
+fn a_full_band_model_hears_narrow_audio_in_its_low_bins_within_40_ms() {
+    for (hop, look_ahead_frames) in [(768, 0), (384, 1)] {
+        let full_band = Graph { rate_hz: 48_000, window: 1536, hop, look_ahead_frames, ..Graph::HALVING };
+        let clipping = Graph { operator: "Min", constant: |hz| if hz < 2000.0 { 6.0 } else { 1e3 }, ..full_band };
+        let denoiser = clipping.denoiser();
+        let clipped = gain(&denoiser, 48_000, &[1010.0]);
+        assert!(clipped < 0.8);
+        for rate_hz in [8000, 16_000, 48_000] {
+            assert!(denoiser.stream_at(rate_hz, 1).unwrap().delay_samples() * 1000 <= 40 * rate_hz as usize);
+            assert!((gain(&denoiser, rate_hz, &[1010.0]) - clipped).abs() < 1e-3, "{rate_hz} Hz");
+            assert!((gain(&denoiser, rate_hz, &[3900.0]) - 1.0).abs() < 1e-3, "{rate_hz} Hz");
+        }
+    }
+}

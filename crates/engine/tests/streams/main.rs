@@ -2,7 +2,9 @@
 
 mod denoiser;
 mod detector;
+mod files;
 mod graphs;
+mod mapper;
 
 use auricle_signal::random::{self, RngExt};
 
