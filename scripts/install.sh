@@ -26,6 +26,28 @@ install_programs() {
   done
 }
 
+# install_bindings TREE [PREFIX]: PREFIX is where the tree will lie, if that is known.
+install_bindings() {
+  local built=target/release name microphone
+  for name in libauricle.{so,a} libauricle_{ladspa,python}.so auricle.{h,pc}; do
+    [[ -f $built/$name ]] || fail "$built/$name is missing: run 'make build'."
+  done
+  mkdir -p "$1"/{include,lib/{pkgconfig,ladspa,auricle/python}}
+  install --strip "$built/libauricle.so" "$1/lib"
+  install --mode 644 "$built/libauricle.a" "$1/lib"
+  install --mode 644 "$built/auricle.h" "$1/include"
+  sed '/^includedir=/ s|$|/../../include|; /^libdir=/ s|$|/..|' "$built/auricle.pc" >"$1/lib/pkgconfig/auricle.pc"
+  install --strip "$built/libauricle_python.so" "$1/lib/auricle/python/auricle.abi3.so"
+  install --mode 644 bindings/python/auricle.pyi "$1/lib/auricle/python"
+  install --strip "$built/libauricle_ladspa.so" "$1/lib/ladspa"
+  microphone=$(<bindings/ladspa/auricle-microphone.conf)
+  if [[ -n ${2:-} ]]; then
+    name=${2//\\/\\\\}
+    microphone=${microphone/libauricle_ladspa/"${name//\"/\\\"}/lib/ladspa/libauricle_ladspa.so"}
+  fi
+  printf '%s\n' "$microphone" >"$1/share/auricle/auricle-microphone.conf"
+}
+
 # The libraries keep their places in the wheels, since that is how they find each other.
 install_libtorch() {
   local libtorch wheels file files=()
@@ -68,11 +90,12 @@ install_tree() {
   install_libtorch "$1"
   install_data "$1"
   install_programs "$1"
+  install_bindings "$@"
 }
 
 if [[ $1 == prefix ]]; then
   prefix=$(realpath -ms -- "$(as_path "${PREFIX:-$HOME/.local}")")
-  install_tree "${DESTDIR:-}$prefix"
+  install_tree "${DESTDIR:-}$prefix" "$prefix"
   say "installed in $prefix. It needs neither this checkout nor the cache."
   [[ :$PATH: == *":$prefix/bin:"* ]] || say "add $prefix/bin to your PATH."
 else

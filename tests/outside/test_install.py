@@ -1,6 +1,7 @@
 """`make install` and `make dist` give programs that need neither the checkout nor the cache."""
 
 import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -93,3 +94,19 @@ def test_cargo_install_of_one_stage_needs_no_cmake(root, programs):
         crates = {line.split()[0] for line in tree.splitlines()}
         assert "cmake" not in crates, name
         assert ("torch-sys" in crates) == (name not in ("featurize", "infer")), name
+
+
+def test_the_installed_bindings_work_from_the_moved_tree(prefix, root, tmp_path):
+    subprocess.run(["cp", "-al", prefix, tmp_path / "tree"], check=True)
+    lib = tmp_path / "tree/lib"
+    flags = bare("pkg-config", "--cflags", "--libs", "auricle", home=tmp_path, PKG_CONFIG_PATH=str(lib / "pkgconfig"))
+    bare("cc", root / "bindings/c/examples/clean.c", *flags.split(), "-o", "clean", home=tmp_path)
+    cleaning = "head -c 4000 /dev/zero | ./clean 16000 1 100 | wc -c"
+    assert bare("sh", "-c", cleaning, home=tmp_path, LD_LIBRARY_PATH=str(lib)) == "4000\n"
+
+    script = "import auricle; print(auricle.Detector().hop_s > 0)"
+    assert bare(sys.executable, "-c", script, home=tmp_path, PYTHONPATH=str(lib / "auricle/python")) == "True\n"
+
+    plugin = "lib/ladspa/libauricle_ladspa.so"
+    microphone = (prefix / "share/auricle/auricle-microphone.conf").read_text()
+    assert f'plugin = "{prefix.with_name("first")}/{plugin}"' in microphone and (prefix / plugin).exists()
