@@ -5,8 +5,9 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
-use auricle_corpus::activity::{PatchHeader, PatchWriter, Scene, SceneSettings, Scenes};
+use auricle_corpus::activity::{PatchHeader, PatchWriter};
 use auricle_corpus::{Dataset, Part};
+use auricle_mixing::{Scene, SceneSettings, Scenes};
 use auricle_signal::patch::{PatchConfig, PatchFrontEnd};
 use auricle_stage::atomic::{self, AtomicFile};
 use auricle_stage::{Output, Progress, signals};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use auricle_corpus::Dataset;
-use auricle_corpus::examples::{Example, Mixer};
+use auricle_mixing::{Band, Example, MixSettings, Mixer};
 use auricle_nets::padded::Waves;
 use auricle_trainer::{Batch, Examples};
 use tch::Tensor;
@@ -15,7 +15,12 @@ pub struct Crops<'a>(Mixer<'a>);
 
 impl<'a> Crops<'a> {
     pub fn new(dataset: &'a Dataset, settings: &GanSettings) -> Result<Self> {
+        settings.mix.refuse_for_pairs(dataset, &MixSettings::default(), "gan.mix")?;
         Mixer::new(dataset, &settings.mix, settings.train.seed).map(Self)
+    }
+
+    pub fn band(&self) -> Band {
+        self.0.band()
     }
 }
 
@@ -40,8 +45,13 @@ pub fn padded_batch(examples: &[Example], width: usize) -> Batch {
         Tensor::from_slice(&padded).view([-1, width as i64])
     };
     let lengths: Vec<_> = examples.iter().map(|example| example.clean.len() as i64).collect();
-    let tensors =
-        [("clean", side(|e| &e.clean)), ("noisy", side(|e| &e.noisy)), ("lengths", Tensor::from_slice(&lengths))];
+    let rates: Vec<_> = examples.iter().map(|example| i64::from(example.rate_hz)).collect();
+    let tensors = [
+        ("clean", side(|e| &e.clean)),
+        ("noisy", side(|e| &e.noisy)),
+        ("lengths", Tensor::from_slice(&lengths)),
+        ("rates", Tensor::from_slice(&rates)),
+    ];
     Batch::new(examples.iter().map(|example| example.id.clone()).collect(), tensors)
 }
 

@@ -1,18 +1,18 @@
 //! The schedule of phases and the loss of each.
 
 use anyhow::Result;
+use auricle_mixing::Band;
 use auricle_model::Description;
 use auricle_nets::discriminator::{Discriminator, least_squares};
-use auricle_nets::envelope::Envelopes;
 use auricle_nets::mimic::WaveMimic;
 use auricle_nets::padded::Waves;
-use auricle_nets::spectral::Spectrum;
-use auricle_nets::{Denoised, Denoiser, Mapping, regression};
+use auricle_nets::{Denoised, Denoiser, Mapping};
 use auricle_tensors::{Backend, Loss, Weights};
 use auricle_trainer::{Batch, Examples, Family, Losses, OptimizerSpec, Turn, Validation};
-use tch::{Kind, Tensor};
+use tch::Tensor;
 
 use crate::crops::sides;
+use crate::regression::{Regression, Terms};
 use crate::settings::GanSettings;
 use crate::validation::ValidationSet;
 
@@ -40,36 +40,20 @@ pub struct Gan {
     /// The run's first examples, on the device.
     pub sample: Batch,
     weights: Weights,
-    envelopes: Envelopes,
-    waveform_weight: f64,
+    regression: Regression,
     valid: ValidationSet,
-}
-
-/// The regression loss and its parts, each with one value for each example.
-pub struct Regression {
-    pub total: Tensor,
-    parts: Vec<(&'static str, Tensor)>,
-}
-
-impl Regression {
-    fn sum_of(&self, part: &str) -> f64 {
-        self.parts
-            .iter()
-            .filter(|(name, _)| *name == part)
-            .map(|(_, values)| values.sum(Kind::Double).double_value(&[]))
-            .sum()
-    }
 }
 
 impl Gan {
     pub fn new(
         settings: &GanSettings,
         examples: &dyn Examples,
+        band: Band,
         valid: ValidationSet,
         backend: Backend,
     ) -> Result<Self> {
         let mut weights = Weights::trainable(backend, settings.train.seed);
-        let generator = Denoiser::new(settings.network.describe(valid.sample_rate)?, &mut weights);
+        let generator = Denoiser::new(settings.network.describe(valid.sample_rate, band)?, &mut weights);
         let discriminator = (settings.phases.gan_steps > 0).then(|| {
             Discriminator::new(
                 settings.discriminator.trunk,
@@ -80,53 +64,25 @@ impl Gan {
         });
         let (discriminator, sample) =
             (discriminator.transpose()?, examples.batch(0..SAMPLE_EXAMPLES)?.to_device(backend.device()));
-        let envelopes = Envelopes::new(&generator.config().stft, valid.sample_rate, backend);
-        let mut gan = Self {
+        let regression = Regression::new(&settings.loss, &generator, &sides(&sample), backend);
+        Ok(Self {
             settings: settings.clone(),
             generator,
             discriminator,
             critic: None,
             sample,
             weights,
-            envelopes,
-            waveform_weight: 0.0,
+            regression,
             valid,
-        };
-        if settings.loss.waveform > 0.0 {
-            let [clean, noisy] = sides(&gan.sample);
-            let unprocessed = gan.distances(&gan.generator.analyse(&noisy), Some(&noisy), &clean);
-            gan.waveform_weight =
-                settings.loss.waveform * unprocessed.sum_of("spectrum") / unprocessed.sum_of("waveform").max(1e-12);
-        }
-        Ok(gan)
+        })
     }
 
-    pub fn regression(&self, denoised: &Denoised, clean: &Waves) -> Regression {
-        let mut regression =
-            self.distances(&denoised.spectrum, (self.settings.loss.waveform > 0.0).then(|| denoised.waves()), clean);
+    pub fn regression(&self, denoised: &Denoised, clean: &Waves) -> Terms {
+        let mut terms = self.regression.terms(&self.generator, &denoised.spectrum, || denoised.waves(), clean);
         if let Some(critic) = &self.critic {
-            let mimic = critic.losses(denoised.waves(), clean);
-            regression.total += &mimic * self.settings.mimic.weight;
-            regression.parts.push(("mimic", mimic));
+            terms.add("mimic", critic.losses(denoised.waves(), clean), self.settings.mimic.weight);
         }
-        regression
-    }
-
-    fn distances(&self, spectrum: &Spectrum, waves: Option<&Waves>, clean: &Waves) -> Regression {
-        let (weights, frames) = (&self.settings.loss, self.generator.frames(clean.lengths()));
-        let target = self.generator.analyse(clean);
-        let errors =
-            regression::spectral_errors(self.weights.backend(), spectrum, &target, &frames, weights.compression);
-        let mut terms = vec![
-            ("spectrum", errors.complex * weights.complex + errors.magnitude * weights.magnitude, 1.0),
-            ("error_db", errors.level_db, weights.snr),
-        ];
-        if weights.envelope > 0.0 {
-            terms.push(("envelope", self.envelopes.error(spectrum, &target, &frames), weights.envelope));
-        }
-        terms.extend(waves.map(|waves| ("waveform", regression::waveform_error(waves, clean), self.waveform_weight)));
-        let total = terms.iter().map(|(_, values, weight)| values * *weight).sum();
-        Regression { total, parts: terms.into_iter().map(|(name, values, _)| (name, values)).collect() }
+        terms
     }
 
     fn update(&self, step: u64) -> Update {
@@ -178,14 +134,14 @@ impl Family for Gan {
         if let Some(discriminator) = discriminator.filter(|_| update == Update::Discriminator) {
             let enhanced = {
                 let _no_grad = tch::no_grad_guard();
-                Waves::new(self.generator.forward(&noisy).waves().samples(), noisy.lengths())
+                Waves::new(self.generator.forward_at(&noisy, &batch["rates"]).waves().samples(), noisy.lengths())
             };
             let loss = least_squares(&discriminator.forward(&clean), 1.0)
                 + least_squares(&discriminator.forward(&enhanced), 0.0);
             return Ok(Losses { objective: ("discriminator", by_length(&loss)), logged: Vec::new() });
         }
 
-        let denoised = self.generator.forward(&noisy);
+        let denoised = self.generator.forward_at(&noisy, &batch["rates"]);
         let regression = self.regression(&denoised, &clean);
         let mut logged: Vec<_> = regression.parts.iter().map(|(name, values)| (*name, by_length(values))).collect();
         let Some(discriminator) = discriminator else {

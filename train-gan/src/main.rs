@@ -2,6 +2,8 @@
 
 mod crops;
 mod gan;
+mod network;
+mod regression;
 mod settings;
 mod validation;
 
@@ -46,10 +48,10 @@ fn run(Args { train: args, critic }: &Args) -> Result<()> {
     let backend = session.backend(&settings.train);
     let dataset = Dataset::open(session.data())?;
     let crops = Crops::new(&dataset, &settings)?;
-    let valid = ValidationSet::read(&dataset, settings.valid_utterances, session.threads())?;
+    let valid = ValidationSet::read(&dataset, &settings, session.threads())?;
     let critic =
         critic.as_ref().map(|dir| WaveMimic::load(dir, settings.mimic.match_all, dataset.sample_rate(), backend));
-    let mut gan = Gan::new(&settings, &crops, valid, backend)?;
+    let mut gan = Gan::new(&settings, &crops, crops.band(), valid, backend)?;
     gan.critic = critic.transpose()?;
 
     let mut job = Job::new("train-gan", "gan", &settings, &settings.train)?.ignoring("discriminator.weights");

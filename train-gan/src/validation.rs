@@ -1,8 +1,8 @@
 //! Validation on the dataset's fixed mixtures: the regression loss, PESQ and STOI, and how the two networks stand.
 
 use anyhow::{Result, ensure};
-use auricle_corpus::examples::Example;
 use auricle_corpus::{Dataset, Part};
+use auricle_mixing::{Example, Targets, Use};
 use auricle_nets::Denoiser;
 use auricle_nets::discriminator::{Discriminator, least_squares};
 use auricle_nets::padded::Waves;
@@ -13,6 +13,7 @@ use tch::{Kind, Tensor};
 
 use crate::crops::sides;
 use crate::gan::Gan;
+use crate::settings::GanSettings;
 
 /// Validation takes the start of a longer utterance, so that its time and memory are bounded.
 const LONGEST_S: usize = 8;
@@ -31,19 +32,24 @@ pub struct ValidationSet {
 }
 
 impl ValidationSet {
-    /// At most `count` utterances, spread evenly over the validation split.
-    pub fn read(dataset: &Dataset, count: usize, threads: usize) -> Result<Self> {
+    /// Utterances that are spread evenly over the clean ones of the validation split.
+    pub fn read(dataset: &Dataset, settings: &GanSettings, threads: usize) -> Result<Self> {
         let (table, sample_rate, dir) = (dataset.table(Part::Valid), dataset.sample_rate(), dataset.dir().display());
         ensure!(
             !table.is_empty(),
             "{dir} has no validation utterances. Run featurize on more audio, and without --split."
         );
         let mut pairs = Vec::new();
-        for &row in spread(&Vec::from_iter(0..table.len()), count) {
+        let clean_rows = Targets::judge(dataset, Part::Valid, &settings.mix, Use::Answer)?.rows();
+        for &row in spread(&clean_rows, settings.valid_utterances) {
             let utterance = table.read(row)?;
             let start = |samples: &[f32]| samples[..samples.len().min(LONGEST_S * sample_rate as usize)].to_vec();
-            let pair =
-                |noisy| Example { id: utterance.id.clone(), clean: start(&utterance.samples), noisy: start(noisy) };
+            let pair = |noisy| Example {
+                id: utterance.id.clone(),
+                clean: start(&utterance.samples),
+                noisy: start(noisy),
+                rate_hz: sample_rate,
+            };
             pairs.extend(utterance.noisy.as_deref().map(pair));
         }
         ensure!(

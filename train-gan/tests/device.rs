@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use auricle_model::Description;
-use auricle_nets::layers::LayerConfig;
+use auricle_nets::layers::arrangements;
 use auricle_nets::padded::Waves;
 use auricle_nets::{Denoiser, DenoiserConfig, Mapping, regression};
 use auricle_signal::mel::MelConfig;
@@ -91,13 +91,16 @@ fn train(out: &Path, flags: &[&str], precision: Precision, fits: usize) -> Resul
     let session = Session::start(
         &Args::parse_from([&["test", "--data", ".", "--out", out.to_str().unwrap()], flags].concat()).train,
     )?;
-    let layers = LayerConfig::band_lstms(16, 1, 4, 64, 50.0);
+    let layers = arrangements::band_lstms(16, 1, 4, 64, 50.0);
     let config = DenoiserConfig {
         sample_rate: 16_000,
         stft: MelConfig::standard(16_000).stft,
         mapping: Mapping::Mask,
         channels: 64,
         layers,
+        passes: 1,
+        look_ahead_frames: 0,
+        mask: Default::default(),
     };
     let settings = TrainSettings { steps: STEPS, batch_size: 4, precision, ..TrainSettings::default() };
     let mut weights = Weights::trainable(session.backend(&settings), 0);

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use auricle_corpus::activity::{PatchOrder, Scene, Scenes};
+use auricle_corpus::activity::PatchOrder;
+use auricle_mixing::{Scene, SceneSettings, Scenes};
 use auricle_nets::vad::{CausalFrontEnd, CnnConfig, DetectorConfig, patch_tensor};
 use auricle_signal::patch::{Patch, PatchFrontEnd};
 use auricle_signal::random::{self, RngExt};
@@ -51,6 +52,7 @@ pub fn examples<'a>(
     if settings.scenes.mix.length_s < span_s + 0.001 {
         return Err(usage(format!("vad.scenes.length_s must be above the {span_s} s that one input covers")));
     }
+    settings.scenes.mix.refuse_for_pairs(dataset, &SceneSettings::default().mix, "vad.scenes")?;
     Ok(Box::new(Fresh { scenes: Scenes::new(dataset, &settings.scenes, seed)?, front_end, seed }))
 }
 

@@ -1,7 +1,7 @@
 //! The recipe's `[vad]` section. docs/detector.md explains each key.
 
-use auricle_corpus::activity::SceneSettings;
-use auricle_nets::layers::LayerConfig;
+use auricle_mixing::SceneSettings;
+use auricle_nets::layers::arrangements;
 use auricle_nets::vad::{CausalConfig, Initializer};
 use auricle_signal::mel::MelConfig;
 use auricle_signal::patch::PatchConfig;
@@ -151,11 +151,9 @@ impl Causal {
         let fft_samples = window_samples.next_power_of_two();
         let stft =
             StftConfig { fft_samples, window_samples, hop_samples, window: Window::Hann, padding: Padding::None };
-        let contrast =
-            (self.contrast_ms > 0.0).then_some(LayerConfig::Contrast { frames: self.contrast_ms / self.hop_ms });
-        let mut layers: Vec<_> =
-            contrast.into_iter().chain(LayerConfig::residual_lstms(self.width, self.lstm_layers)).collect();
-        layers.push(LayerConfig::Dense { width: 1 });
+        let contrast = (self.contrast_ms > 0.0).then(|| arrangements::contrast(self.contrast_ms / self.hop_ms));
+        let layers =
+            contrast.into_iter().chain(arrangements::residual_lstms(self.width, self.lstm_layers, 1)).collect();
         CausalConfig {
             // The offset is at the level of 16-bit rounding, so that digital silence is not far from all else.
             mel: MelConfig { stft, bands: self.mel_bands, offset: 1e-9, ..MelConfig::standard(sample_rate) },

@@ -1,9 +1,10 @@
 //! Validation on fixed scenes or on patch files: cross-entropy, accuracy, ROC-AUC and F1.
 
 use anyhow::{Result, ensure};
-use auricle_corpus::activity::{PatchSet, Scene};
+use auricle_corpus::activity::PatchSet;
 use auricle_corpus::{Dataset, Part};
 use auricle_metrics::detection::{Confusion, roc_auc};
+use auricle_mixing::{Scene, Targets, Use};
 use auricle_nets::vad::{Detector, DetectorConfig};
 use auricle_signal::patch::Patch;
 use auricle_trainer::{Batch, Validation, spread};
@@ -20,10 +21,10 @@ pub struct ValidationSet<'a> {
 }
 
 enum Held<'a> {
-    /// The scenes of `count` rows, spread evenly over the validation split.
+    /// The scenes of these rows, which are spread evenly over the validation split.
     Scenes {
         dataset: &'a Dataset,
-        count: usize,
+        rows: Vec<usize>,
         front_end: Box<FrontEnd>,
     },
     Patches(&'a PatchSet),
@@ -33,13 +34,14 @@ impl<'a> ValidationSet<'a> {
     pub fn new(source: &'a Source, config: &DetectorConfig, settings: &VadSettings) -> Result<Self> {
         let examples = match source {
             Source::Dataset(dataset) => {
-                let (count, dir) = (dataset.table(Part::Valid).len().min(settings.valid_utterances), dataset.dir());
+                let usable = Targets::judge(dataset, Part::Valid, &settings.scenes.mix, Use::Labels)?.rows();
+                let rows: Vec<usize> = spread(&usable, settings.valid_utterances).copied().collect();
                 ensure!(
-                    count > 0,
+                    !rows.is_empty(),
                     "{} has no validation split. Run featurize on more audio, without --split.",
-                    dir.display()
+                    dataset.dir().display()
                 );
-                Held::Scenes { dataset, count, front_end: Box::new(FrontEnd::new(config)) }
+                Held::Scenes { dataset, rows, front_end: Box::new(FrontEnd::new(config)) }
             }
             Source::Patches { valid, .. } => Held::Patches(valid),
         };
@@ -69,12 +71,12 @@ impl<'a> ValidationSet<'a> {
     }
 
     fn for_each_batch(&self, visit: &mut dyn FnMut(Batch) -> Result<()>) -> Result<()> {
-        let (dataset, count, front_end) = match &self.examples {
-            Held::Scenes { dataset, count, front_end } => (dataset, *count, front_end),
+        let (dataset, rows, front_end) = match &self.examples {
+            Held::Scenes { dataset, rows, front_end } => (dataset, rows, front_end),
             Held::Patches(set) => return self.in_batches(set.patches(), visit),
         };
         let table = dataset.table(Part::Valid);
-        for &row in spread(&Vec::from_iter(0..table.len()), count) {
+        for &row in rows {
             let scene = Scene::held_out(&*table.read(row)?, dataset.sample_rate());
             match &**front_end {
                 FrontEnd::Frames(front_end) => visit(batches::of_frames(&[scene], front_end))?,

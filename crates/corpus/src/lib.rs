@@ -6,7 +6,6 @@
 pub mod activity;
 mod cache;
 mod dataset;
-pub mod examples;
 mod features;
 mod floats;
 pub mod index;

@@ -10,7 +10,8 @@ use serde_json::Value;
 
 use crate::DESCRIPTION_FILE;
 
-const FORMAT_VERSION: u32 = 1;
+/// Version 2 added keys that change what a denoiser computes. They have defaults, so version 1 reads as it is.
+const FORMAT_VERSION: u32 = 2;
 
 /// A network and its features.
 #[derive(Clone, Debug, Serialize, Deserialize)]

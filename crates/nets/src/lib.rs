@@ -6,6 +6,7 @@ mod denoiser;
 pub mod discriminator;
 pub mod envelope;
 pub mod layers;
+pub mod loudness;
 pub mod mimic;
 mod onnx;
 pub mod padded;
@@ -15,7 +16,6 @@ mod resample;
 pub mod spectral;
 pub mod vad;
 pub mod vggish;
-mod warp;
 pub mod whisper;
 
-pub use denoiser::{Denoised, Denoiser, DenoiserConfig, Mapping};
+pub use denoiser::{Denoised, Denoiser, DenoiserConfig, FilterConfig, Mapping, MaskConfig, upper_layers};

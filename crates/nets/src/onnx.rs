@@ -36,25 +36,54 @@ pub struct Value {
     pub shape: [i64; 2],
 }
 
-#[derive(Default)]
-pub struct Graph(pb::GraphProto);
+pub struct Graph {
+    proto: pb::GraphProto,
+    passes: usize,
+}
+
+impl Default for Graph {
+    fn default() -> Self {
+        Self::with_passes(1)
+    }
+}
 
 impl Graph {
+    /// A graph whose frames go by turns to `passes` streams. To its layers, the frame before is that many frames ago.
+    pub fn with_passes(passes: usize) -> Self {
+        Self { proto: pb::GraphProto::default(), passes }
+    }
+
     /// The frame's input, which comes before any state.
     pub fn input(&mut self, name: &str, shape: [i64; 2]) -> Value {
-        self.0.input.push(port(name, &shape));
+        self.proto.input.push(port(name, &shape));
         Value { name: name.into(), shape }
     }
 
-    /// What the frame before left, and zeros at a stream's start. States are [updated](Self::update) in their order.
-    pub fn state(&mut self, shape: [i64; 2]) -> Value {
-        self.input(&self.next_state_name(), shape)
+    /// What `next` made of the state in the frame before, and zeros at a stream's start. Returns this frame's `next`.
+    pub fn recur(&mut self, shape: [i64; 2], next: impl FnOnce(&mut Self, &Value) -> Value) -> Value {
+        let (before, after) = self.state(&shape);
+        let next = next(self, &Value { name: before, shape });
+        self.push("Identity", vec![next.name.clone()], vec![after], None);
+        next
     }
 
-    /// Leaves `next` for the next frame's `state`.
-    pub fn update(&mut self, state: &Value, next: &Value) {
-        let port = self.named(&format!("next_{}", state.name), next);
-        self.0.output.push(port);
+    /// The last `frames` values of `x` side by side, the oldest first. Zeros lie before a stream's start.
+    pub fn history(&mut self, x: &Value, frames: i64) -> Value {
+        let [rows, width] = x.shape;
+        let mut all = x.clone();
+        if frames > 1 {
+            self.recur([rows, (frames - 1) * width], |graph, earlier| {
+                all = graph.join(&[earlier, x]);
+                graph.narrow(&all, 1, width, (frames - 1) * width)
+            });
+        }
+        all
+    }
+
+    /// `x` as it was this many frames ago.
+    pub fn delayed(&mut self, x: &Value, frames: i64) -> Value {
+        let history = self.history(x, frames + 1);
+        self.narrow(&history, 1, 0, x.shape[1])
     }
 
     /// Weights. A vector or a number counts as one row.
@@ -101,15 +130,10 @@ impl Graph {
         // The input and the states have a first axis, for the time or the direction.
         let step_shape = self.integers(&[1, rows, x.shape[1]]);
         let step = self.node("Reshape", vec![x.name.clone(), step_shape], None, x.shape).name;
-        let states = [(); 2].map(|()| {
-            let name = self.next_state_name();
-            self.0.input.push(port(&name, &[1, rows, width]));
-            self.0.output.push(port(&format!("next_{name}"), &[1, rows, width]));
-            name
-        });
-        let [hidden, cells] = states.each_ref().map(|name| format!("next_{name}"));
+        let (hidden_before, hidden) = self.state(&[1, rows, width]);
+        let (cells_before, cells) = self.state(&[1, rows, width]);
         // The empty names leave out the sequences' lengths, and the output for every step.
-        let inputs = [&[step][..], &weights, &[String::new()], &states].concat();
+        let inputs = [&[step][..], &weights, &[String::new(), hidden_before, cells_before]].concat();
         let outputs = vec![String::new(), hidden.clone(), cells];
         self.push("LSTM", inputs, outputs, Some(Attribute::Integer("hidden_size", width)));
         self.reshape(&Value { name: hidden, shape }, rows)
@@ -124,6 +148,9 @@ impl Graph {
 
     /// `length` rows or columns, from `start` on.
     pub fn narrow(&mut self, x: &Value, axis: usize, start: i64, length: i64) -> Value {
+        if length == x.shape[axis] {
+            return x.clone();
+        }
         let limits = [start, start + length, axis as i64].map(|limit| self.integers(&[limit]));
         let mut shape = x.shape;
         shape[axis] = length;
@@ -138,8 +165,8 @@ impl Graph {
 
     /// The file, with `output` as the first output, and its checksum and the description in its metadata.
     pub fn finish(mut self, name: &str, output: &Value, description: &Description) -> Result<Vec<u8>> {
-        let port = self.named(name, output);
-        self.0.output.insert(0, port);
+        self.push("Identity", vec![output.name.clone()], vec![name.into()], None);
+        self.proto.output.insert(0, port(name, &output.shape));
         let metadata = [
             (Checksum::ONNX_KEY, Checksum::BLANK.into()),
             (Description::ONNX_KEY, serde_json::to_string(description)?),
@@ -147,7 +174,7 @@ impl Graph {
         let model = pb::ModelProto {
             ir_version: IR_VERSION,
             producer_name: "auricle".into(),
-            graph: Some(pb::GraphProto { name: "frame".into(), ..self.0 }),
+            graph: Some(pb::GraphProto { name: "frame".into(), ..self.proto }),
             opset_import: vec![pb::OperatorSetIdProto { domain: String::new(), version: OPERATOR_SET }],
             metadata_props: metadata.map(|(key, value)| pb::StringStringEntryProto { key: key.into(), value }).into(),
             ..Default::default()
@@ -157,13 +184,19 @@ impl Graph {
         Ok(bytes)
     }
 
-    fn next_state_name(&self) -> String {
-        format!("state_{}", self.0.input.len() - 1)
-    }
-
-    fn named(&mut self, name: &str, value: &Value) -> pb::ValueInfoProto {
-        self.push("Identity", vec![value.name.clone()], vec![name.into()], None);
-        port(name, &value.shape)
+    /// Adds a state's ports, and returns the names to read it from and to write it to. Between the two, it waits for
+    /// the other passes in a queue of further states.
+    fn state(&mut self, shape: &[i64]) -> (String, String) {
+        let first = self.proto.input.len() - 1;
+        let last = first + self.passes - 1;
+        for index in first..=last {
+            self.proto.input.push(port(&format!("state_{index}"), shape));
+            self.proto.output.push(port(&format!("next_state_{index}"), shape));
+        }
+        for index in first..last {
+            self.push("Identity", vec![format!("state_{}", index + 1)], vec![format!("next_state_{index}")], None);
+        }
+        (format!("state_{first}"), format!("next_state_{last}"))
     }
 
     fn integers(&mut self, values: &[i64]) -> String {
@@ -172,20 +205,26 @@ impl Graph {
     }
 
     fn initializer(&mut self, kind: DataType, dims: Vec<i64>, data: pb::TensorProto) -> String {
-        let name = format!("constant_{}", self.0.initializer.len());
-        self.0.initializer.push(pb::TensorProto { name: name.clone(), dims, data_type: kind as i32, ..data });
+        let name = format!("constant_{}", self.proto.initializer.len());
+        self.proto.initializer.push(pb::TensorProto { name: name.clone(), dims, data_type: kind as i32, ..data });
         name
     }
 
     fn node(&mut self, operator: &str, inputs: Vec<String>, attribute: Option<Attribute>, shape: [i64; 2]) -> Value {
-        let name = format!("{}_{}", operator.to_lowercase(), self.0.node.len());
+        let name = format!("{}_{}", operator.to_lowercase(), self.proto.node.len());
         self.push(operator, inputs, vec![name.clone()], attribute);
         Value { name, shape }
     }
 
     fn push(&mut self, operator: &str, input: Vec<String>, output: Vec<String>, attribute: Option<Attribute>) {
         let attribute = attribute.into_iter().map(Into::into).collect();
-        self.0.node.push(pb::NodeProto { op_type: operator.into(), input, output, attribute, ..Default::default() });
+        self.proto.node.push(pb::NodeProto {
+            op_type: operator.into(),
+            input,
+            output,
+            attribute,
+            ..Default::default()
+        });
     }
 }
 

@@ -57,3 +57,41 @@ pub fn mean(values: &Tensor, lengths: &Tensor) -> Tensor {
 pub fn div_ceil(lengths: &Tensor, divisor: i64) -> Tensor {
     (lengths + (divisor - 1)).floor_divide_scalar(divisor)
 }
+
+/// The true lengths of a batch of sequences.
+pub struct Lengths {
+    /// `[batch]`, on the device.
+    pub frames: Tensor,
+    /// `[batch, time, 1]`: one in valid frames, zero in the padding.
+    pub mask: Tensor,
+}
+
+impl Lengths {
+    /// For sequences that are padded to `width` frames.
+    pub fn new(frames: &Tensor, width: i64) -> Self {
+        Self { frames: frames.shallow_clone(), mask: mask(frames, width).unsqueeze(-1) }
+    }
+
+    /// `x` with zeros in its padding.
+    pub fn clear(&self, x: &Tensor) -> Tensor {
+        x * self.mask.to_kind(x.kind())
+    }
+
+    /// Each channel's mean over the valid frames, as `[batch, 1, channels]`.
+    pub fn mean(&self, x: &Tensor) -> Tensor {
+        self.clear(x).sum_dim_intlist(1, true, Kind::Float) / self.frames.clamp_min(1).view([-1, 1, 1])
+    }
+
+    /// Each channel at zero mean and unit variance over the valid frames, with zeros in the padding.
+    pub fn standardise(&self, x: &Tensor, added_variance: f64) -> Tensor {
+        let centred = self.clear(&(x - self.mean(x)));
+        &centred * (self.mean(&centred.square()) + added_variance).rsqrt()
+    }
+
+    /// Each sequence backwards, with its padding still at the end.
+    pub fn reverse(&self, x: &Tensor) -> Tensor {
+        let width = x.size()[1];
+        let order = (self.frames.unsqueeze(1) - 1 - Tensor::arange(width, (Kind::Int64, x.device()))).remainder(width);
+        x.gather(1, &order.unsqueeze(-1).expand_as(x), false)
+    }
+}

@@ -23,6 +23,21 @@ impl Spectrum {
         (&self.re * &self.re).addcmul(&self.im, &self.im)
     }
 
+    /// Both planes through `change`.
+    #[must_use]
+    pub fn map(&self, change: impl Fn(&Tensor) -> Tensor) -> Self {
+        Self { re: change(&self.re), im: change(&self.im) }
+    }
+
+    /// The complex product of each bin with its like in `other`.
+    #[must_use]
+    pub fn times(&self, other: &Self) -> Self {
+        Self {
+            re: &self.re * &other.re - &self.im * &other.im,
+            im: (&self.re * &other.im).addcmul(&self.im, &other.re),
+        }
+    }
+
     /// Each bin times a real gain.
     #[must_use]
     pub fn scaled(&self, gains: &Tensor) -> Self {

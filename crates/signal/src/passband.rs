@@ -59,7 +59,7 @@ impl Passband {
 
     /// Filters `samples`.
     pub fn apply(&self, samples: &mut Vec<f32>) {
-        if !self.taps.is_empty() {
+        if !self.taps.is_empty() && !samples.is_empty() {
             *samples = fourier::convolve(samples, &self.taps, self.taps.len() / 2);
         }
     }

@@ -38,8 +38,8 @@ pub struct Quality {
 }
 
 impl Quality {
-    /// Speech whose background is over this is noisy. Steady noise at an SNR of 20 dB is.
-    pub const NOISY_DB: f32 = -22.0;
+    /// Speech whose background is over this is noisy. Steady noise at an SNR of 20 dB is, and most other noise at 10 dB.
+    pub const NOISY_DB: f32 = -25.0;
 
     /// Measures a recording. One that is too short to have a pause counts as whole and clean.
     pub fn of(samples: &[f32], sample_rate: u32) -> Self {

@@ -24,6 +24,9 @@ static KERNELS: LazyLock<Vec<[f32; TAPS]>> = LazyLock::new(|| {
 
 /// `samples` played `ratio` times as fast: output sample `n` is the input at `n * ratio`.
 pub fn change(samples: &[f32], ratio: f32) -> Vec<f32> {
+    if ratio == 1.0 {
+        return samples.to_vec();
+    }
     let padded = [&[0.0; TAPS / 2 - 1][..], samples, &[0.0; TAPS / 2 + 1]].concat();
     // Positions are fixed-point numbers with 32 fractional bits.
     let stride = (f64::from(ratio) * (1u64 << 32) as f64) as u64;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use auricle_audio::resample;
 use auricle_corpus::Dataset;
-use auricle_corpus::activity::{Activity, Scene};
+use auricle_corpus::activity::Activity;
 use auricle_lists::SpeechProbability;
+use auricle_mixing::Scene;
 use auricle_nets::vad::Detector;
 use auricle_stage::Identity;
 

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use auricle_corpus::examples::Example;
+use auricle_mixing::Example;
 use auricle_nets::Mapping;
 use auricle_signal::{mix, noise, random};
 use auricle_stage::settings::RecipeArgs;
@@ -9,7 +9,7 @@ use auricle_tensors::tensor_file::{self, Tensors};
 use auricle_trainer::gradient::{Means, Objective};
 use auricle_trainer::{Job, Precision, Session, TrainArgs};
 use clap::Parser;
-use tch::Device;
+use tch::{Device, Kind};
 
 use super::*;
 use crate::crops::padded_batch;
@@ -27,7 +27,7 @@ impl Noises {
         let mut clean = noise::coloured(rng, length, 1.5);
         mix::scale(&mut clean, 0.02);
         let noisy = mix::mix_at_snr(&mut clean, &noise::white(rng, length), 5.0);
-        Example { id: position.to_string(), clean, noisy }
+        Example { id: position.to_string(), clean, noisy, rate_hz: 16_000 }
     }
 }
 
@@ -52,7 +52,7 @@ fn settings(mapping: Mapping) -> GanSettings {
 /// With a discriminator that has an opinion, so that it gives the generator a gradient.
 fn gan(settings: &GanSettings) -> Gan {
     let valid = ValidationSet { sample_rate: 16_000, pairs: vec![Noises::example(0)], threads: 1 };
-    let gan = Gan::new(settings, &Noises, valid, Device::Cpu.into()).unwrap();
+    let gan = Gan::new(settings, &Noises, Band::default(), valid, Device::Cpu.into()).unwrap();
     let head = &gan.weights.all()["discriminator.weight"];
     head.detach().copy_(&(Tensor::arange(head.numel() as i64, (Kind::Float, Device::Cpu)).sin() * 0.1));
     gan
@@ -170,7 +170,7 @@ fn the_reference_recipe_has_the_reference_schedule_and_balance() {
     assert_eq!(gan.weights.parameter_count("generator"), 2048 * (514 + 512 + 2) + 2048 * (512 + 512 + 2) + 514 * 513);
 
     let [clean, noisy] = sides(&gan.sample);
-    let unprocessed = gan.distances(&gan.generator.analyse(&noisy), Some(&noisy), &clean);
+    let unprocessed = gan.regression.terms(&gan.generator, &gan.generator.analyse(&noisy), || &noisy, &clean);
     let ratio = unprocessed.total.sum(Kind::Float).double_value(&[]) / unprocessed.sum_of("spectrum");
     assert!((ratio - 2.0).abs() < 1e-4, "{ratio}");
 }

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use auricle_corpus::examples::{Mixer, crop};
 use auricle_corpus::{Cache, FrontEnd, Part, Shuffle};
+use auricle_mixing::{Mixer, crop};
 use auricle_signal::random::stream;
 use auricle_trainer::{Batch, Examples};
 use tch::Tensor;
@@ -23,23 +23,26 @@ pub struct Stretches<'a> {
 
 enum Maker<'a> {
     /// Mixes a dataset's audio afresh.
-    Mixed(Mixer<'a>, &'a FrontEnd),
+    Mixed(Box<Mixer<'a>>, &'a FrontEnd),
     /// Cuts stored pairs.
-    Stored { rows: Vec<Row>, order: Shuffle, held: Cache<Row, Pair>, frames: usize, seed: u64 },
+    Stored { rows: Vec<Row>, order: Shuffle, held: Box<Cache<Row, Pair>>, frames: usize, seed: u64 },
 }
 
 impl<'a> Stretches<'a> {
     pub fn new(source: &'a Source, settings: &ActorSettings) -> Result<Self> {
         let seed = settings.train.seed;
         let maker = match &source.store {
-            Store::Audio(audio) => Maker::Mixed(Mixer::new(&audio.dataset, &settings.mix, seed)?, &audio.front_end),
+            Store::Audio(audio) => {
+                settings.mix.refuse_for_pairs(&audio.dataset, &ActorSettings::default().mix, "mix")?;
+                Maker::Mixed(Box::new(Mixer::new(&audio.dataset, &settings.mix, seed)?), &audio.front_end)
+            }
             Store::Kaldi(_) => {
                 let frames = ((f64::from(settings.mix.length_s) / source.frame_s).round() as usize).max(1);
                 let rows = source.rows(Part::Train);
                 Maker::Stored {
                     order: source.shuffle(&rows, frames, seed),
                     rows,
-                    held: Cache::new(CACHE_BYTES),
+                    held: Box::new(Cache::new(CACHE_BYTES)),
                     frames,
                     seed,
                 }

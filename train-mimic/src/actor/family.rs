@@ -36,6 +36,10 @@ impl Family for Mapping<'_> {
         Description::new(Actor::FAMILY, self.actor.config())
     }
 
+    fn export(&self) -> Result<Option<Vec<u8>>> {
+        self.actor.export().map(Some)
+    }
+
     fn optimizers(&self) -> Vec<OptimizerSpec> {
         vec![OptimizerSpec { name: "actor", scope: Actor::FAMILY, settings: self.settings.optimizer.clone() }]
     }

@@ -1,6 +1,6 @@
 //! The recipe's `[actor]` and `[mimic]` sections. docs/mimic.md explains each key.
 
-use auricle_corpus::examples::MixSettings;
+use auricle_mixing::MixSettings;
 use auricle_nets::mimic::PerceptronConfig;
 use auricle_stage::settings::{Checks, Settings};
 use auricle_trainer::{Intervals, OptimizerSettings, TrainSettings};

@@ -8,7 +8,7 @@ use super::energy;
 use crate::{Span, SpanKind, Utterance};
 
 /// A shorter gap between words is part of the speech.
-pub(super) const SHORTEST_PAUSE_S: f64 = 0.2;
+pub const SHORTEST_PAUSE_S: f64 = 0.2;
 
 /// What aligners call silence and noise, besides anything in brackets.
 const SILENT_TOKENS: [&str; 8] = ["sil", "!sil", "sp", "nsn", "pau", "h#", "epi", "silence"];
@@ -49,7 +49,7 @@ impl Activity {
     }
 
     /// The power of `samples` during speech, or of them all if there is none.
-    pub(super) fn speech_power(&self, samples: &[f32]) -> f32 {
+    pub fn speech_power(&self, samples: &[f32]) -> f32 {
         let energy = |segment: &Range<usize>| mix::power(&samples[segment.clone()]) * segment.len() as f32;
         match self.segments.iter().map(Range::len).sum::<usize>() {
             0 => mix::power(samples),
@@ -58,13 +58,13 @@ impl Activity {
     }
 
     /// The middle of each pause between segments: where the signal can be cut without cutting a word.
-    pub(super) fn cuts(&self) -> impl Iterator<Item = usize> {
+    pub fn cuts(&self) -> impl Iterator<Item = usize> {
         self.segments.windows(2).map(|pair| pair[0].end.midpoint(pair[1].start))
     }
 }
 
 /// `ranges`, which are in the order of their starts, with every gap under `shortest_gap` closed.
-pub(super) fn joined(ranges: impl IntoIterator<Item = Range<usize>>, shortest_gap: usize) -> Vec<Range<usize>> {
+pub fn joined(ranges: impl IntoIterator<Item = Range<usize>>, shortest_gap: usize) -> Vec<Range<usize>> {
     let mut all: Vec<Range<usize>> = Vec::new();
     for range in ranges.into_iter().filter(|range| !range.is_empty()) {
         match all.last_mut() {

@@ -13,6 +13,7 @@ use super::context::windows;
 use super::features::Scaler;
 use super::perceptron::Perceptron;
 use super::{FrameFeatures, Pass, PerceptronConfig};
+use crate::onnx::Graph;
 
 /// An actor's description.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,6 +83,26 @@ impl Actor {
         let _no_grad = tch::no_grad_guard();
         let (noisy, lengths) = self.config.features.single(noisy, self.scaler.mean.device());
         Ok(Vec::try_from(catch_panic(|| self.forward(&noisy, &lengths, Pass::Frozen).flatten(0, -1))?)?)
+    }
+
+    /// The network as `model.onnx`: from one frame of `features` to the `mapped` one of the frame `context` before it.
+    /// Training repeats an utterance's first and last frames, so a stream should feed each `context` times more.
+    pub fn export(&self) -> Result<Vec<u8>> {
+        let width = self.config.features.width as i64;
+        let context = i64::from(self.config.network.context);
+        let mut graph = Graph::default();
+        let features = graph.input("features", [1, width]);
+        let centred = graph.weighted("Sub", &features, &self.scaler.mean);
+        let scaled = graph.weighted("Div", &centred, &self.scaler.deviation);
+        let window = graph.history(&scaled, 2 * context + 1);
+        let mut output = self.perceptron.export(&mut graph, &window);
+        if self.config.residual {
+            let middle = graph.narrow(&window, 1, context * width, width);
+            output = graph.apply("Add", &[&output, &middle]);
+        }
+        let unscaled = graph.weighted("Mul", &output, &self.scaler.deviation);
+        let mapped = graph.weighted("Add", &unscaled, &self.scaler.mean);
+        graph.finish("mapped", &mapped, &Description::new(Self::FAMILY, &self.config)?)
     }
 
     /// ½ Σ weight², over its dense layers' matrices.

@@ -1,13 +1,12 @@
 //! Dense layers with leaky ReLUs, on windows of frames.
 
 use auricle_stage::settings::Checks;
-use auricle_tensors::{Backend, Init, Scope, Shared, dropout};
+use auricle_tensors::{Init, Scope, dropout};
 use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
-/// PyTorch's defaults for batch norm.
-const MOMENTUM: f64 = 0.1;
-const EPSILON: f64 = 1e-5;
+use crate::layers::{BatchNorm, Dense, Layer, LeakyRelu};
+use crate::onnx::{Graph, Value};
 
 /// The sizes of a critic or an actor.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,45 +48,10 @@ pub enum Pass {
     Frozen,
 }
 
-struct Layer {
-    weight: Shared,
-    /// Batch norm would cancel one of the layer's own, so with it this is the norm's.
-    bias: Shared,
-    norm: Option<Norm>,
-    backend: Backend,
-}
-
-struct Norm {
-    weight: Shared,
-    mean: Shared,
-    variance: Shared,
-}
-
-impl Layer {
-    fn new(mut scope: Scope, [inputs, outputs]: [i64; 2], init: Init, batch_norm: bool) -> Self {
-        let weight = scope.parameter("weight", &[outputs, inputs], init);
-        let mut scope = if batch_norm { scope.scope("norm") } else { scope };
-        let norm = batch_norm.then(|| Norm {
-            weight: scope.parameter("weight", &[outputs], Init::Constant(1.0)),
-            mean: scope.buffer("running_mean", &[outputs], Init::Constant(0.0)),
-            variance: scope.buffer("running_var", &[outputs], Init::Constant(1.0)),
-        });
-        Self { weight, bias: scope.parameter("bias", &[outputs], Init::Constant(0.0)), norm, backend: scope.backend() }
-    }
-
-    fn forward(&self, x: &Tensor, pass: Pass) -> Tensor {
-        let Some(Norm { weight, mean, variance }) = &self.norm else {
-            return self.backend.linear(x, &self.weight, Some(&self.bias));
-        };
-        let (x, training) = (self.backend.linear(x, &self.weight, None), pass != Pass::Frozen);
-        x.batch_norm(Some(weight), Some(&self.bias), Some(mean), Some(variance), training, MOMENTUM, EPSILON, true)
-    }
-}
-
 pub struct Perceptron {
-    hidden: Vec<Layer>,
-    output: Layer,
-    leak: f64,
+    hidden: Vec<(Dense, Option<BatchNorm>)>,
+    activation: LeakyRelu,
+    output: Dense,
 }
 
 impl Perceptron {
@@ -100,22 +64,26 @@ impl Perceptron {
         output_init: Init,
     ) -> Self {
         let width = i64::from(config.width);
+        let zeros = Init::Constant(0.0);
         let hidden = (0..config.layers).map(|index| {
+            let mut scope = scope.scope(format!("hidden.{index}"));
             let inputs = if index == 0 { (config.window_frames() * frame_width) as i64 } else { width };
-            Layer::new(scope.scope(format!("hidden.{index}")), [inputs, width], Init::by_fan_in(inputs), batch_norm)
+            let norm = batch_norm.then(|| BatchNorm::new(scope.scope("norm"), width));
+            // Batch norm would cancel a bias.
+            (Dense::with_init(scope, inputs, width, Init::by_fan_in(inputs), (!batch_norm).then_some(zeros)), norm)
         });
-        let hidden = hidden.collect();
-        let output = Layer::new(scope.scope("output"), [width, outputs as i64], output_init, false);
-        Self { hidden, output, leak: config.leak }
+        Self {
+            hidden: hidden.collect(),
+            activation: LeakyRelu(config.leak),
+            output: Dense::with_init(scope.scope("output"), width, outputs as i64, output_init, Some(zeros)),
+        }
     }
 
     /// Folds each batch norm into its dense layer, for a network that is never trained again.
     pub fn fold_norms(&mut self) {
-        for layer in &mut self.hidden {
-            if let Some(Norm { weight, mean, variance }) = layer.norm.take() {
-                let scale = &*weight / (&*variance + EPSILON).sqrt();
-                layer.weight = (&*layer.weight * scale.unsqueeze(1)).into();
-                layer.bias = (&*layer.bias - &*mean * &scale).into();
+        for (dense, norm) in &mut self.hidden {
+            if let Some(norm) = norm.take() {
+                norm.fold_into(dense);
             }
         }
     }
@@ -123,28 +91,34 @@ impl Perceptron {
     /// What each hidden layer gives, and then the output, for `[rows, inputs]`.
     pub fn activations(&self, windows: &Tensor, pass: Pass) -> (Vec<Tensor>, Tensor) {
         let mut all: Vec<Tensor> = Vec::with_capacity(self.hidden.len());
-        for layer in &self.hidden {
-            let x = leaky_relu(&layer.forward(all.last().unwrap_or(windows), pass), self.leak);
+        for (dense, norm) in &self.hidden {
+            let mut x = dense.forward(all.last().unwrap_or(windows));
+            if let Some(norm) = norm {
+                x = norm.forward(&x, pass != Pass::Frozen);
+            }
+            x = self.activation.forward(&x);
             all.push(match pass {
                 Pass::Training { dropout } => dropout::dropout(&x, dropout),
                 Pass::Frozen => x,
             });
         }
-        let output = self.output.forward(all.last().unwrap_or(windows), pass).to_kind(Kind::Float);
+        let output = self.output.forward(all.last().unwrap_or(windows)).to_kind(Kind::Float);
         (all, output)
+    }
+
+    /// The output for one window, of a network without batch norm.
+    pub fn export(&self, graph: &mut Graph, window: &Value) -> Value {
+        let last = self.hidden.iter().fold(window.clone(), |x, (dense, _)| {
+            let x = dense.export(graph, &x);
+            self.activation.export(graph, &x)
+        });
+        self.output.export(graph, &last)
     }
 
     /// ½ Σ weight², over the dense layers' matrices alone.
     pub fn l2(&self) -> Tensor {
-        let layers = self.hidden.iter().chain([&self.output]);
-        Tensor::stack(&layers.map(|layer| layer.weight.square().sum(Kind::Float)).collect::<Vec<_>>(), 0)
-            .sum(Kind::Float)
-            * 0.5
+        let layers = self.hidden.iter().map(|(dense, _)| dense).chain([&self.output]);
+        let squares: Vec<Tensor> = layers.map(|dense| dense.weight.square().sum(Kind::Float)).collect();
+        Tensor::stack(&squares, 0).sum(Kind::Float) * 0.5
     }
-}
-
-/// tch's `leaky_relu` takes no slope. Its backward kernel does, and multiplies its argument by the slope where the receiver
-/// is not positive: the same function, in one pass each way.
-fn leaky_relu(x: &Tensor, slope: f64) -> Tensor {
-    x.detach().leaky_relu_backward(x, slope, false)
 }

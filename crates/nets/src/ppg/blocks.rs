@@ -6,13 +6,13 @@ use auricle_tensors::{Scope, dropout};
 use tch::Tensor;
 
 use super::EncoderConfig;
-use super::sequence::{Conv, Lengths, Norm};
-use crate::layers::Dense;
+use crate::layers::{CentredConv, Dense, Norm};
+use crate::padded::Lengths;
 
 struct Block {
     before: Norm,
     widen: Dense,
-    depthwise: Conv,
+    depthwise: CentredConv,
     after: Norm,
     output: Dense,
 }
@@ -31,7 +31,7 @@ impl Blocks {
             Block {
                 before: Norm::new(scope.scope("before"), width),
                 widen: Dense::new(scope.scope("widen"), width, 2 * width),
-                depthwise: Conv::depthwise(scope.scope("depthwise"), width, config.kernel.into()),
+                depthwise: CentredConv::depthwise(scope.scope("depthwise"), width, config.kernel.into()),
                 after: Norm::new(scope.scope("after"), width),
                 output: Dense::new(scope.scope("output"), width, width),
             }

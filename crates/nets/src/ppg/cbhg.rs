@@ -5,8 +5,8 @@ use auricle_tensors::{Init, Scope, Shared, dropout};
 use tch::Tensor;
 
 use super::EncoderConfig;
-use super::sequence::{Conv, Lengths, Norm};
-use crate::layers::Dense;
+use crate::layers::{CentredConv, Dense, Norm};
+use crate::padded::Lengths;
 
 /// Dense layers to the width and to half of it, each with a rectifier and dropout.
 pub struct Prenet([Dense; 2]);
@@ -23,9 +23,9 @@ impl Prenet {
 
 /// From half the width to the whole.
 pub struct Cbhg {
-    bank: Vec<Conv>,
+    bank: Vec<CentredConv>,
     bank_norm: Norm,
-    projections: [(Conv, Norm); 2],
+    projections: [(CentredConv, Norm); 2],
     /// Each layer's transform and its gate.
     highways: Vec<[Dense; 2]>,
     /// Forwards and backwards.
@@ -35,10 +35,11 @@ pub struct Cbhg {
 impl Cbhg {
     pub fn new(mut scope: Scope, config: &EncoderConfig) -> Self {
         let (half, banks) = (i64::from(config.width / 2), i64::from(config.kernel));
-        let bank = (1..=banks).map(|size| Conv::in_time(scope.scope("bank").scope(size), [half, half], size)).collect();
+        let bank =
+            (1..=banks).map(|size| CentredConv::in_time(scope.scope("bank").scope(size), [half, half], size)).collect();
         let projections = [(0, banks * half), (1, half)].map(|(index, inputs)| {
             let mut scope = scope.scope(format!("projection.{index}"));
-            (Conv::in_time(scope.scope("conv"), [inputs, half], 3), Norm::new(scope.scope("norm"), half))
+            (CentredConv::in_time(scope.scope("conv"), [inputs, half], 3), Norm::new(scope.scope("norm"), half))
         });
         let highways = (0..config.layers).map(|index| {
             ["transform", "gate"].map(|name| Dense::new(scope.scope(format!("highway.{index}.{name}")), half, half))

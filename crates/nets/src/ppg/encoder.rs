@@ -7,8 +7,8 @@ use tch::Tensor;
 
 use super::blocks::Blocks;
 use super::cbhg::{Cbhg, Prenet};
-use super::sequence::Lengths;
 use crate::layers::Dense;
+use crate::padded::Lengths;
 
 /// Which network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

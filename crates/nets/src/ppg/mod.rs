@@ -9,7 +9,6 @@ mod encoder;
 mod levels;
 mod prosody;
 mod recognizer;
-mod sequence;
 mod synthesizer;
 
 pub use ctc::{ctc_loss, ctc_targets};
@@ -17,7 +16,6 @@ pub use encoder::{EncoderConfig, EncoderKind};
 pub use levels::{DbRange, MelFeatures, MelFeaturesConfig};
 pub use prosody::{PROSODY_CHANNELS, Prosody};
 pub use recognizer::{LEXICON_FILE, Recognizer, RecognizerConfig};
-pub use sequence::Lengths;
 pub use synthesizer::{RECOGNIZER_DIR, Spectrograms, Synthesizer, SynthesizerConfig};
 
 #[cfg(test)]

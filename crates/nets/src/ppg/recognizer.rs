@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use tch::{Kind, Tensor};
 
 use super::encoder::Encoder;
-use super::sequence::{Conv, Lengths};
 use super::{EncoderConfig, MelFeatures, MelFeaturesConfig};
-use crate::layers::Dense;
+use crate::layers::{CentredConv, Dense};
 use crate::padded;
+use crate::padded::Lengths;
 
 /// The lexicon's file in the directory of a recogniser of phones.
 pub const LEXICON_FILE: &str = "lexicon.txt";
@@ -58,7 +58,7 @@ pub struct Recognizer {
     config: RecognizerConfig,
     backend: Backend,
     features: MelFeatures,
-    front: Option<[Conv; 2]>,
+    front: Option<[CentredConv; 2]>,
     encoder: Encoder,
     output: Dense,
 }
@@ -75,8 +75,8 @@ impl Recognizer {
             (config.features.mel.bands, i64::from(config.front_channels), i64::from(config.stride));
         let front = (channels > 0).then(|| {
             [
-                Conv::new(scope.scope("front.0"), [1, channels], [(stride + 1) | 1, 5], [stride, 2]),
-                Conv::new(scope.scope("front.1"), [channels, channels], [3, 3], [1, 2]),
+                CentredConv::new(scope.scope("front.0"), [1, channels], [(stride + 1) | 1, 5], [stride, 2]),
+                CentredConv::new(scope.scope("front.1"), [channels, channels], [3, 3], [1, 2]),
             ]
         });
         let inputs = if channels > 0 { channels * bands.div_ceil(4) as i64 } else { stride * bands as i64 };

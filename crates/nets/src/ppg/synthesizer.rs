@@ -15,7 +15,8 @@ use tch::{Kind, Tensor};
 use super::encoder::Encoder;
 use super::levels::{DB_PER_LOG_POWER, deemphasise, preemphasise};
 use super::prosody::harmonics_db;
-use super::{DbRange, EncoderConfig, Lengths, PROSODY_CHANNELS, Prosody, Recognizer};
+use super::{DbRange, EncoderConfig, PROSODY_CHANNELS, Prosody, Recognizer};
+use crate::padded::Lengths;
 
 /// The folder in a synthesiser's directory that holds its recogniser.
 pub const RECOGNIZER_DIR: &str = "recognizer";

@@ -8,6 +8,7 @@ use tch::{Device, Kind, Tensor};
 use super::levels::{deemphasise, preemphasise};
 use super::prosody::harmonics_db;
 use super::*;
+use crate::padded::Lengths;
 
 const BANDS: i64 = 18;
 

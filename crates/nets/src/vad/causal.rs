@@ -7,7 +7,7 @@ use auricle_tensors::Scope;
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
-use crate::layers::{LayerConfig, Memory, Stack};
+use crate::layers::{Layer, LayerConfig, Stack, State};
 use crate::onnx::Graph;
 
 /// The causal network's description. Output `t` is the log-odds of speech at sample `t × hop`.
@@ -61,14 +61,14 @@ pub(super) struct Causal {
 
 impl Causal {
     pub fn new(config: &CausalConfig, mut scope: Scope) -> Self {
-        let layers = Stack::new(scope.scope("layers"), &config.layers, config.mel.bands as i64);
+        let layers = Stack::new(scope.scope("layers"), &config.layers, config.mel.bands);
         Self { front_end: CausalFrontEnd::new(config), layers }
     }
 
     /// `[batch, frames]` from `[batch, frames, bands]`.
-    pub fn forward(&self, features: &Tensor, memory: &mut Memory) -> Tensor {
+    pub fn forward(&self, features: &Tensor, state: &mut State) -> Tensor {
         let config = &self.front_end.config;
-        self.layers.resume(&((features - config.input_mean) / config.input_spread), memory).squeeze_dim(-1)
+        self.layers.resume(&((features - config.input_mean) / config.input_spread), state).squeeze_dim(-1)
     }
 
     pub fn export(&self, description: &Description) -> Result<Vec<u8>> {

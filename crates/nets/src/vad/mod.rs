@@ -65,6 +65,10 @@ impl Detector {
     /// Loads a trained one from its directory alone.
     pub fn load(dir: &Path, backend: impl Into<Backend>) -> Result<Self> {
         let config = Description::network(dir, Self::FAMILY)?;
+        if let DetectorConfig::Causal(causal) = &config {
+            crate::layers::check(&causal.layers, causal.mel.bands, 1)
+                .with_context(|| format!("{} describes no network", dir.display()))?;
+        }
         Ok(Weights::frozen(&dir.join(WEIGHTS_FILE), backend, |weights| Self::new(config, weights))?.0)
     }
 
@@ -96,7 +100,7 @@ impl Detector {
         causal.export(&Description::new(Self::FAMILY, &self.config)?).map(Some)
     }
 
-    /// Starts on a recording at [`sample_rate`](Self::sample_rate). Its memory doesn't grow with the recording.
+    /// Starts on a recording at [`sample_rate`](Self::sample_rate). Its state doesn't grow with the recording.
     pub fn stream(&self) -> Result<DetectorStream<'_>> {
         DetectorStream::new(self)
     }

@@ -10,10 +10,10 @@ use tch::{Device, Tensor};
 use super::causal::Causal;
 use super::cnn::Cnn;
 use super::{Detector, Network, front_end_of, probabilities};
-use crate::layers::Memory;
+use crate::layers::State;
 
 enum Runner<'a> {
-    Causal(&'a Causal, Memory),
+    Causal(&'a Causal, State),
     Cnn(&'a Cnn, &'a PatchFrontEnd),
 }
 
@@ -36,7 +36,7 @@ impl<'a> DetectorStream<'a> {
         let (runner, span_samples, hop_samples, look_ahead_samples, batch_outputs) = match &detector.network {
             Network::Causal(causal) => {
                 let config = causal.front_end.config();
-                let (stft, runner) = (config.mel.stft, Runner::Causal(causal, Memory::default()));
+                let (stft, runner) = (config.mel.stft, Runner::Causal(causal, State::default()));
                 (runner, stft.window_samples, stft.hop_samples, config.look_ahead_samples, 1024)
             }
             Network::Cnn(cnn) => {
@@ -83,8 +83,8 @@ impl Runner<'_> {
     /// For every whole span of the samples.
     fn log_odds(&mut self, samples: &[f32], device: Device) -> Tensor {
         match self {
-            Runner::Causal(causal, memory) => {
-                causal.forward(&causal.front_end.windows(samples).unsqueeze(0).to_device(device), memory)
+            Runner::Causal(causal, state) => {
+                causal.forward(&causal.front_end.windows(samples).unsqueeze(0).to_device(device), state)
             }
             Runner::Cnn(cnn, front_end) => {
                 let [length, bins, channels] = Patch::SHAPE.map(|size| size as i64);

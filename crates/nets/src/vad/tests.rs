@@ -5,7 +5,7 @@ use auricle_signal::{noise, random};
 use auricle_tensors::tensor_file;
 
 use super::*;
-use crate::layers::LayerConfig;
+use crate::layers::arrangements;
 
 const RATE: u32 = 16_000;
 
@@ -17,7 +17,7 @@ fn causal() -> CausalConfig {
         look_ahead_samples: 240,
         input_mean: -3.0,
         input_spread: 1.0,
-        layers: [LayerConfig::residual_lstms(8, 2), vec![LayerConfig::Dense { width: 1 }]].concat(),
+        layers: arrangements::residual_lstms(8, 2, 1),
     }
 }
 

@@ -3,20 +3,27 @@
 use std::path::Path;
 
 use auricle_engine::ModelFile;
-use auricle_nets::layers::LayerConfig;
-use auricle_nets::{Denoiser, DenoiserConfig, Mapping};
+use auricle_nets::layers::arrangements::{band_lstms, plain_lstms};
+use auricle_nets::{Denoiser, DenoiserConfig, FilterConfig, Mapping, MaskConfig, upper_layers};
+use auricle_signal::stft::StftConfig;
 use auricle_tensors::Weights;
+use serde_json::json;
 use tch::{Device, Tensor};
 
-use crate::{SHORT, assert_close, expected};
+use crate::{SHORT, assert_close, enhance, expected, fixture};
 
+/// A stream gives the mean of its passes, each of which starts a stream's hop after the one before.
 fn assert_engine_agrees(denoiser: &Denoiser, file: &ModelFile) {
-    let samples = Vec::try_from(expected()["samples"].narrow(0, 0, SHORT)).unwrap();
-    let (engine, mut output) = (auricle_engine::Denoiser::new(file).unwrap(), Vec::new());
-    let mut stream = engine.stream().unwrap();
-    stream.push(&samples, &mut output).unwrap();
-    stream.finish(&mut output).unwrap();
-    assert_close(&Tensor::from_slice(&output), &Tensor::from_slice(&denoiser.enhance(&samples).unwrap()));
+    let DenoiserConfig { stft, passes, sample_rate, .. } = *denoiser.config();
+    let speech = Vec::try_from(expected()["samples"].narrow(0, 0, SHORT)).unwrap();
+    let samples = [vec![0.0; stft.window_samples], speech].concat();
+    let pass = |number: usize| {
+        let start = number * stft.hop_samples;
+        enhance(denoiser, &samples[start..]).constant_pad_nd([start as i64, 0]) / passes as f64
+    };
+    let streamed = auricle_engine::Denoiser::new(file).unwrap().enhance(&samples, sample_rate, 1).unwrap();
+    let heard = |signal: Tensor| signal.narrow(0, stft.window_samples as i64, SHORT);
+    assert_close(&heard(Tensor::from_slice(&streamed)), &heard((0..passes).map(pass).sum()));
 }
 
 #[test]
@@ -26,17 +33,40 @@ fn the_built_in_denoiser_is_the_shipped_weights() {
 }
 
 #[test]
-fn an_export_of_version_1_and_fresh_ones_of_each_mapping_agree() {
-    let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/denoiser-v1");
-    let stored = Denoiser::load(&dir, Device::Cpu).unwrap();
-    assert_engine_agrees(&stored, &ModelFile::read(&dir).unwrap());
-    for (mapping, channels, layers) in [
-        (Mapping::Mask, 8, LayerConfig::band_lstms(4, 1, 8, 8, 10.0)),
-        (Mapping::Mask, 15, LayerConfig::band_lstms(5, 2, 3, 15, 3.0)),
-        (Mapping::Spectrum, 514, vec![LayerConfig::Lstm { width: 6 }, LayerConfig::Dense { width: 514 }]),
-    ] {
-        let config = DenoiserConfig { mapping, channels, layers, ..stored.config().clone() };
-        let denoiser = Denoiser::new(config, &mut Weights::trainable(Device::Cpu, 1));
+fn an_export_of_version_1_agrees() {
+    let dir = fixture("denoiser-v1");
+    assert_engine_agrees(&Denoiser::load(&dir, Device::Cpu).unwrap(), &ModelFile::read(&dir).unwrap());
+}
+
+#[test]
+fn fresh_exports_of_every_layer_kind_and_part_agree() {
+    let stored = Denoiser::load(&fixture("denoiser-v1"), Device::Cpu).unwrap().config().clone();
+    let mask = |channels: usize, layers| DenoiserConfig { channels, layers, ..stored.clone() };
+    let conv = json!([{"kind": "conv", "width": 16, "frames": 3}, {"kind": "leaky_relu", "leak": 0.2}]);
+    let wide = DenoiserConfig {
+        sample_rate: 48_000,
+        stft: StftConfig { fft_samples: 1536, window_samples: 1536, hop_samples: 384, ..stored.stft },
+        passes: 2,
+        look_ahead_frames: 4,
+        mask: MaskConfig {
+            axis_rate: Some(16_000),
+            low_hz: Some(250.0),
+            high_hz: Some(15_000.0),
+            upper: Some(upper_layers(10.0)),
+            filter: Some(FilterConfig::new(32, 3)),
+        },
+        ..mask(16, [serde_json::from_value(conv).unwrap(), band_lstms(4, 1, 2, 16, 10.0)].concat())
+    };
+    let spectrum =
+        DenoiserConfig { mapping: Mapping::Spectrum, look_ahead_frames: 1, ..mask(514, plain_lstms(6, 1, 514)) };
+    for config in [mask(8, band_lstms(4, 1, 8, 8, 10.0)), mask(15, band_lstms(5, 2, 3, 15, 3.0)), wide, spectrum] {
+        config.check().unwrap();
+        let mut weights = Weights::trainable(Device::Cpu, 1);
+        let denoiser = Denoiser::new(config, &mut weights);
+        // At their first value, zero, these would hide the filter.
+        if let Some(scales) = weights.all().get("generator.filter.scales") {
+            let _ = scales.detach().fill_(0.8);
+        }
         assert_engine_agrees(&denoiser, &ModelFile { name: "fresh".into(), bytes: denoiser.export().unwrap().into() });
     }
 }

@@ -6,10 +6,12 @@ mod export;
 mod spectra;
 mod trunks;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use auricle_nets::Denoiser;
+use auricle_nets::padded::Waves;
 use auricle_tensors::tensor_file::{self, Tensors};
-use tch::Tensor;
+use tch::{Device, Tensor};
 
 /// How much of the signal the smaller fixtures cover.
 const SHORT: i64 = 4003;
@@ -17,6 +19,14 @@ const SHORT: i64 = 4003;
 fn expected() -> Tensors {
     tensor_file::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/expected/spectra.safetensors"), |_| true)
         .unwrap()
+}
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+fn enhance(denoiser: &Denoiser, samples: &[f32]) -> Tensor {
+    denoiser.forward(&Waves::single(samples, Device::Cpu)).waves().samples().get(0).detach()
 }
 
 /// Within 1e-4 of the reference's largest value.

@@ -2,17 +2,17 @@ use std::f32::consts::TAU;
 
 use auricle_signal::{mix, noise, random};
 
-use crate::activity::{Activity, Scene};
+use crate::activity::Activity;
 use crate::{Span, SpanKind, Utterance};
 
-pub const RATE: u32 = 16_000;
+const RATE: u32 = 16_000;
 
 fn samples(time_s: f32) -> usize {
     (time_s * RATE as f32).round() as usize
 }
 
 /// A 300 Hz voice during each of `bursts_s`, over hiss of this amplitude.
-pub fn voiced(length_s: f32, bursts_s: &[[f32; 2]], hiss: f32) -> Utterance {
+fn voiced(length_s: f32, bursts_s: &[[f32; 2]], hiss: f32) -> Utterance {
     let mut signal = noise::white(&mut random::stream(1, "test", 0), samples(length_s));
     mix::scale(&mut signal, hiss);
     for n in bursts_s.iter().flat_map(|&[start, end]| samples(start)..samples(end)) {
@@ -64,19 +64,4 @@ fn rttm_is_taken_as_it_is_and_ctm_loses_its_silences() {
         assert_segments(&activity, expected, 0.0);
         assert!(!activity.model_labelled);
     }
-}
-
-#[test]
-fn a_held_out_scene_keeps_all_speech_under_its_labels_and_the_noise_in_its_pauses() {
-    let clean = voiced(5.0, &[[0.3, 1.0], [1.5, 2.0], [2.5, 3.0], [3.5, 4.7]], 0.0);
-    let noisy = Some(clean.samples.iter().map(|x| x + 0.125).collect());
-    let row = Utterance { noisy, snr_db: Some(5.0), ..clean.clone() };
-    let scene = Scene::held_out(&row, RATE);
-    assert_eq!(scene, Scene::held_out(&row, RATE));
-    assert_eq!((scene.snr_db, scene.activity.segments.len()), (Some(5.0), 4));
-    assert!(scene.samples.len() > samples(6.0));
-    let (speech, pauses): (Vec<_>, Vec<_>) = (0..scene.samples.len()).partition(|&n| scene.activity.is_speech(n));
-    assert!(pauses.iter().all(|&n| (scene.samples[n] - 0.125).abs() < 1e-6));
-    let energy: f32 = speech.iter().map(|&n| (scene.samples[n] - 0.125).powi(2)).sum();
-    assert!((energy / (mix::power(&clean.samples) * clean.samples.len() as f32) - 1.0).abs() < 1e-3);
 }

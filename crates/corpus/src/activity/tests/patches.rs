@@ -1,13 +1,12 @@
-use std::f32::consts::TAU;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use auricle_signal::patch::{Patch, PatchConfig, PatchFrontEnd};
+use auricle_signal::patch::{Patch, PatchConfig};
 use proptest::prelude::*;
 use tempfile::TempDir;
 
-use crate::activity::{Activity, PatchHeader, PatchSet, PatchWriter, Scene};
+use crate::activity::{PatchHeader, PatchSet, PatchWriter};
 use crate::shard::Format;
 
 const FORMATS: [Format; 3] = [Format::Parquet, Format::Tfrecord, Format::Hdf5];
@@ -28,20 +27,6 @@ fn write(path: &Path, format: Format, numbers: std::ops::Range<usize>) -> PathBu
 
 fn read(path: &Path) -> Result<Vec<Patch>> {
     PatchSet::open(path)?.patches().collect()
-}
-
-#[test]
-fn a_patch_has_a_tones_power_and_phase_and_its_middles_label() {
-    let samples = (0..9000).map(|n| (TAU * (n % 16) as f32 / 16.0 + 1.0).cos()).collect();
-    let activity = Activity { segments: vec![0..10, 4096..4097], model_labelled: false };
-    let scene = Scene { id: String::new(), samples, activity, snr_db: None };
-    let front_end = PatchFrontEnd::new(PatchConfig::reference(16_000));
-    assert_eq!(scene.patch_starts(&front_end), 0..809);
-    let patch = scene.patch(&front_end, 0);
-    assert_eq!((patch.spectrogram.len(), patch.is_speech, scene.patch(&front_end, 1).is_speech), (10_752, true, false));
-    // A symmetric Hann window of 512 sums to 255.5, and a cosine puts half of that into its bin.
-    let [power, phase] = patch.spectrogram.as_chunks().0[20 * 256 + 32];
-    assert!((power.sqrt() - 127.75).abs() < 0.01 && (phase - 1.0).abs() < 1e-3, "{power} {phase}");
 }
 
 #[test]

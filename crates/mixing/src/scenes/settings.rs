@@ -1,15 +1,16 @@
 //! The recipe keys of a detector's training scenes.
 
+use auricle_corpus::activity::SHORTEST_PAUSE_S;
 use auricle_stage::settings::Checks;
 use serde::{Deserialize, Serialize};
 
-use super::labels::SHORTEST_PAUSE_S;
-use crate::examples::{MixSettings, check_limits};
+use crate::MixSettings;
+use crate::settings::check_limits;
 
 /// How training scenes are made. A pair of numbers is a range to draw from, and a share is a probability.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SceneSettings {
-    /// Length, levels, noise and rooms. Levels are those of the speech without its pauses.
+    /// Length, levels, noise, rooms and lines. Levels are those of the speech without its pauses.
     #[serde(flatten)]
     pub mix: MixSettings,
     /// The speech's own pauses that become long ones.
@@ -22,8 +23,6 @@ pub struct SceneSettings {
     pub noise_only_share: f32,
     /// Scenes whose noise gives way to another, or to silence, part of the way through.
     pub noise_change_share: f32,
-    /// Scenes heard through a telephone's bandwidth.
-    pub telephone_share: f32,
 }
 
 impl Default for SceneSettings {
@@ -36,7 +35,11 @@ impl Default for SceneSettings {
                 coloured_share: 0.1,
                 babble_share: 0.04,
                 clean_share: 0.07,
-                room_share: 0.15,
+                high_snr_share: 0.08,
+                whisper_share: 0.04,
+                drawl_share: 0.03,
+                band_edge_share: 0.2,
+                telephone_share: 0.14,
                 ..MixSettings::default()
             },
             pause_share: 0.6,
@@ -44,7 +47,6 @@ impl Default for SceneSettings {
             turn_level_db: 4.0,
             noise_only_share: 0.08,
             noise_change_share: 0.3,
-            telephone_share: 0.1,
         }
     }
 }
@@ -58,6 +60,5 @@ impl SceneSettings {
         checks.range("pause_share", self.pause_share, 0.0..=1.0);
         checks.range("noise_only_share", self.noise_only_share, 0.0..=1.0);
         checks.range("noise_change_share", self.noise_change_share, 0.0..=1.0);
-        checks.range("telephone_share", self.telephone_share, 0.0..=1.0);
     }
 }

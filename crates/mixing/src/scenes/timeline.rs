@@ -2,12 +2,9 @@
 
 use std::ops::Range;
 
-use auricle_signal::mix;
+use auricle_corpus::activity::{Activity, SHORTEST_PAUSE_S, joined};
 use auricle_signal::random::{self, Stream};
-
-use super::Activity;
-use super::labels::{SHORTEST_PAUSE_S, joined};
-use crate::examples::at_speed;
+use auricle_signal::{mix, speed};
 
 /// A turn fades in and out, since a click would give its edges away.
 const FADE_S: f32 = 0.004;
@@ -30,6 +27,15 @@ impl<'a> Timeline<'a> {
         self.samples.len()
     }
 
+    pub fn source_len(&self) -> usize {
+        self.source.len()
+    }
+
+    /// The last of the source's own pauses up to `sample`, or else its start.
+    pub fn turn_start(&self, sample: usize) -> usize {
+        self.labels.cuts().take_while(|&cut| cut <= sample).last().unwrap_or(0)
+    }
+
     /// Where a turn from `start` ends: at each of the source's own pauses by chance, and else at its end.
     pub fn turn_end(&self, rng: &mut Stream, start: usize, pause_share: f32) -> usize {
         self.labels.cuts().find(|&cut| cut > start && random::chance(rng, pause_share)).unwrap_or(self.source.len())
@@ -43,7 +49,7 @@ impl<'a> Timeline<'a> {
 
     /// Adds a stretch of the source, at `ratio` times its speed.
     pub fn turn(&mut self, stretch: Range<usize>, ratio: f32, gain: f32) {
-        let mut turn = at_speed(&self.source[stretch.clone()], ratio, usize::MAX);
+        let mut turn = speed::change(&self.source[stretch.clone()], ratio);
         mix::scale(&mut turn, gain);
         let (origin, length) = (self.samples.len(), turn.len());
         let fade = ((FADE_S * self.sample_rate) as usize).min(length / 2);

@@ -1,10 +1,17 @@
 //! Audio with pauses and its labels, and the fixed scenes that validation and tests score.
 
+mod patch;
+mod settings;
+mod timeline;
+mod training;
+
+use auricle_corpus::Utterance;
+use auricle_corpus::activity::Activity;
 use auricle_signal::{mix, random};
 
-use super::Activity;
-use super::timeline::Timeline;
-use crate::Utterance;
+pub use self::settings::SceneSettings;
+use self::timeline::Timeline;
+pub use self::training::Scenes;
 
 /// With these, about half of a scene of read speech is noise alone. Scores are comparable only while they stay.
 const PAUSE_S: [f32; 2] = [0.5, 3.0];
@@ -50,7 +57,7 @@ impl Scene {
 }
 
 /// What a row's noisy side adds to its clean one.
-pub(super) fn own_noise(utterance: &Utterance) -> Option<Vec<f32>> {
+fn own_noise(utterance: &Utterance) -> Option<Vec<f32>> {
     let mut noise = utterance.noisy.clone()?;
     mix::add(&mut noise, &utterance.samples, -1.0);
     Some(noise)

@@ -10,7 +10,7 @@ const TABLE_BITS: u32 = 10;
 const MAJOR_SCALE: [f32; 8] = [0.0, 2.0, 4.0, 5.0, 7.0, 9.0, 11.0, 12.0];
 
 /// One to three instruments on one beat and in one key, often with drums. Its level is arbitrary.
-pub(super) fn music(rng: &mut Stream, length: usize, sample_rate: u32) -> Vec<f32> {
+pub fn music(rng: &mut Stream, length: usize, sample_rate: u32) -> Vec<f32> {
     let (rate, mut music) = (sample_rate as f32, vec![0.0; length]);
     let beat_samples = (random::log_between(rng, [0.12, 0.6]) * rate) as usize;
     let key_hz = random::log_between(rng, [55.0, 110.0]);
@@ -44,7 +44,7 @@ pub(super) fn music(rng: &mut Stream, length: usize, sample_rate: u32) -> Vec<f3
 }
 
 /// A rumble with a motor's wandering hum, or with knocks at a steady or a random pace, or with both. Its level is arbitrary.
-pub(super) fn machine(rng: &mut Stream, length: usize, sample_rate: u32) -> Vec<f32> {
+pub fn machine(rng: &mut Stream, length: usize, sample_rate: u32) -> Vec<f32> {
     let (rate, exponent, kind) = (sample_rate as f32, random::between(rng, [0.5, 2.0]), rng.random_range(0..3));
     let mut sound = noise::coloured(rng, length, exponent);
     let gain = mix::gain_for(mix::power(&sound), 1.0, random::between(rng, [-25.0, 0.0]));
