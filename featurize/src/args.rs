@@ -15,7 +15,7 @@ use crate::settings::Settings;
 #[command(name = "featurize", version)]
 pub struct Args {
     /// Clean speech
-    #[arg(long, value_name = "SRC", required_unless_present_any = ["clean", "finish"], conflicts_with_all = ["clean", "noisy"])]
+    #[arg(long, value_name = "SRC", required_unless_present_any = ["clean", "finish", "holds"], conflicts_with_all = ["clean", "noisy"])]
     pub speech: Option<PathBuf>,
     /// Noise to mix with the speech
     #[arg(long, value_name = "SRC", requires = "speech", conflicts_with = "clean")]
@@ -64,6 +64,9 @@ pub struct Args {
     /// Completes the dataset, after all shards
     #[arg(long)]
     pub finish: bool,
+    /// Only prints what the inputs hold, or without inputs what DIR holds: any of noise, transcripts, rttm, ctm, rooms
+    #[arg(long, conflicts_with_all = ["shard", "finish"])]
+    pub holds: bool,
     /// Threads [default: the job's CPU allowance, else all cores]
     #[arg(long, value_name = "N")]
     pub threads: Option<usize>,

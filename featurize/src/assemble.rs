@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use auricle_corpus::index::{self, IndexRow, IndexWriter};
-use auricle_corpus::shard::{Address, Format, ShardReader};
+use auricle_corpus::shard::{Format, ShardReader};
 use auricle_corpus::{Part, PartSummary, Sound, SpanKind, Utterance};
 use auricle_stage::atomic::{self, AtomicFile, write_error};
 use auricle_stage::fingerprint::Fingerprint;
@@ -89,7 +89,7 @@ impl<'a> Assembler<'a> {
             let name = self.next_name(part);
             link(path, &self.out.join(&name))?;
             self.totals.outputs.insert(name.clone(), staged.output.clone());
-            return rows.into_iter().try_for_each(|(row, fate)| self.count(row, fate, &name, row.address, row.digest));
+            return rows.into_iter().try_for_each(|(row, fate)| self.count(row, fate, &name));
         }
         let reader = ShardReader::open(path)?;
         let mut group: Option<(u64, Vec<Utterance>)> = None;
@@ -107,10 +107,10 @@ impl<'a> Assembler<'a> {
     }
 
     fn copy(&mut self, row: &StagedRow, (key, part): (Key, Part), mut utterance: Utterance) -> Result<()> {
-        let mut digest = row.digest;
+        let mut row = row.clone();
         if let Some(mixer) = self.mixers.get(&part) {
             mixer.mix(key.id, &mut utterance)?;
-            digest = utterance.digest();
+            row.digest = utterance.digest();
         }
         let mut shard = match self.growing.remove(&part) {
             Some(shard) => shard,
@@ -120,8 +120,8 @@ impl<'a> Assembler<'a> {
             }
         };
         shard.samples += utterance.samples.len();
-        let address = shard.file.write(utterance)?;
-        self.count(row, (key, part), &shard.name, address, digest)?;
+        let (address, checksums) = shard.file.write(utterance)?;
+        self.count(&StagedRow { address, checksums: Some(checksums), ..row }, (key, part), &shard.name)?;
         if shard.samples >= SHARD_SAMPLES {
             self.totals.outputs.insert(shard.name, shard.file.commit()?);
         } else {
@@ -136,17 +136,10 @@ impl<'a> Assembler<'a> {
     }
 
     /// Enters a row in the index and in the totals.
-    fn count(
-        &mut self,
-        row: &StagedRow,
-        fate: (Key, Part),
-        shard: &str,
-        address: Address,
-        digest: [u8; 16],
-    ) -> Result<()> {
+    fn count(&mut self, row: &StagedRow, fate: (Key, Part), shard: &str) -> Result<()> {
         let ((key, part), totals) = (fate, &mut self.totals);
         let sum = totals.digests.entry(part).or_default();
-        *sum = sum.wrapping_add(u128::from_le_bytes(digest));
+        *sum = sum.wrapping_add(u128::from_le_bytes(row.digest));
         let (speakers, samples) = (totals.speakers.entry(part).or_default(), totals.samples.entry(part).or_default());
         speakers.extend(key.known_speaker());
         *samples += u64::from(row.num_samples);
@@ -168,8 +161,10 @@ impl<'a> Assembler<'a> {
             speaker: row.speaker.clone(),
             num_samples: row.num_samples,
             shard: shard.into(),
-            address,
+            address: row.address,
             quality: row.quality,
+            audio: row.audio,
+            checksums: row.checksums,
         })
     }
 

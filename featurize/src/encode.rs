@@ -6,7 +6,7 @@ use std::panic::resume_unwind;
 use std::thread::{self, ScopedJoinHandle};
 
 use anyhow::{Context, Result};
-use auricle_corpus::{Part, Sound, SpanKind, Utterance};
+use auricle_corpus::{AudioId, Part, Sound, SpanKind, Utterance};
 use auricle_signal::quality::Quality;
 use auricle_stage::atomic::{self, AtomicFile};
 use auricle_stage::{Progress, signals};
@@ -126,17 +126,25 @@ impl Encoder<'_> {
             }
         };
         let kinds = [SpanKind::Rttm, SpanKind::Ctm].into_iter().filter(|&kind| row.spans_of(kind).next().is_some());
+        let span_kinds = row.spans.is_some().then(|| kinds.collect());
+        let (id, text) = (row.id.clone(), row.text.clone());
+        let num_samples = row.samples.len() as u32;
+        let (digest, audio) = (row.digest(), AudioId::of(&row.samples));
+        let quality = (item.sound == Sound::Speech).then(|| Quality::of(&row.samples, self.settings.sample_rate));
+        let (address, checksums) = open.file.write(row)?;
         open.rows.push(StagedRow {
-            id: row.id.clone(),
-            speaker: row.speaker.clone(),
+            id,
+            speaker: item.speaker.clone(),
             recording: item.recording.clone(),
             piece,
-            num_samples: row.samples.len() as u32,
-            digest: row.digest(),
-            text: row.text.clone(),
-            span_kinds: row.spans.is_some().then(|| kinds.collect()),
-            quality: (item.sound == Sound::Speech).then(|| Quality::of(&row.samples, self.settings.sample_rate)),
-            address: open.file.write(row)?,
+            num_samples,
+            address,
+            digest,
+            text,
+            span_kinds,
+            quality,
+            audio: Some(audio),
+            checksums: Some(checksums),
         });
         Ok(())
     }

@@ -11,6 +11,7 @@ use auricle_stage::{Manifest, Progress};
 
 use crate::array::Shard;
 use crate::assemble::{Assembler, Fate};
+use crate::copies;
 use crate::judge::Doubt;
 use crate::mixtures::{Mixer, NoisePiece};
 use crate::patches;
@@ -67,6 +68,7 @@ pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings, mut wor
     let mut finisher = Finisher { out, plan, work, settings, speech, noise, rooms };
     let (mut faults, stamps) = finisher.gather()?;
     let (split_by, noise_split_by) = finisher.split();
+    let spared = copies::keep_in_one_split(&finisher.speech.keys, &mut finisher.speech.parts);
     let mixers = finisher.mixers(noise_split_by, &mut faults)?;
     let reports = faults.write(out)?;
     finisher.check_rejects(&faults)?;
@@ -102,7 +104,7 @@ pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings, mut wor
         mended: report::by_reason(&faults.mended),
         warnings: Vec::new(),
     };
-    summary.warnings = report::warnings(&summary, settings);
+    summary.warnings = report::warnings(&summary, plan, settings, spared);
     if let Some(dir) = &for_patches {
         Manifest::new(plan.identity.clone(), totals.outputs, &summary)?.write(dir)?;
         totals.outputs = patches::write(&Dataset::open(dir)?, out, settings)?;
@@ -111,9 +113,11 @@ pub fn finish(out: &Path, plan: &Plan, work: &Work, settings: &Settings, mut wor
     totals.outputs.extend(reports);
     let identity = plan.identity.clone().input(AUDIO_INPUT, stamp::combined(&stamps));
     stamp::keep(out, stamps)?;
-    Manifest::new(identity, totals.outputs, &summary)?.write(out)?;
+    let manifest = Manifest::new(identity, totals.outputs, &summary)?;
+    manifest.write(out)?;
     work.remove()?;
-    report::print(out, &summary, words.in_words().into_iter().chain(patch_files), &plan.warnings);
+    stamp::vouch_for_outputs(out, &manifest);
+    report::print(out, &summary, words.in_words().into_iter().chain(patch_files), plan);
     Ok(())
 }
 
@@ -139,9 +143,10 @@ impl Finisher<'_> {
                 _ => &mut self.rooms,
             };
             let staged = record.files.iter().flat_map(|file| &file.rows);
-            rows.keys.extend(
-                staged.map(|row| Key::new(self.settings.seed, &row.id, &row.speaker, &row.recording, row.piece)),
-            );
+            rows.keys.extend(staged.map(|row| {
+                let key = Key::new(self.settings.seed, &row.id, &row.speaker, &row.recording, row.piece);
+                row.audio.map_or(key, |audio| Key { audio: audio.0, ..key })
+            }));
             faults.rejected.extend(record.rejected);
             faults.mended.extend(record.mended);
             stamps.push(record.stamp);

@@ -11,9 +11,11 @@ use auricle_stage::{Identity, usage};
 use serde::{Deserialize, Serialize};
 
 use crate::args::Args;
+use crate::holds::Holds;
 use crate::judge::Doubt;
 use crate::labels::{LabelFiles, Labeller};
 use crate::queue::{EntryFields, NoisySide};
+use crate::report;
 use crate::settings::Settings;
 use crate::source::{self, Source};
 use crate::work::{self, Fault, Plan};
@@ -54,6 +56,7 @@ pub struct Inputs<'a> {
     rooms: Source,
     labeller: Labeller<'a>,
     speakers_from: String,
+    speakers_doubt: Option<String>,
     rejected: Vec<Fault>,
     warnings: Vec<String>,
 }
@@ -61,12 +64,15 @@ pub struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     pub fn list(speech: &Path, args: &Args, labels: &'a LabelFiles, settings: &Settings) -> Result<Self> {
         let mut inputs = Self::default();
-        let plain = Options { allow_commands: args.allow_commands, ..Options::default() };
+        let plain = Options { allow_commands: args.allow_commands, kinds: true, ..Options::default() };
         let (speaker_pattern, speaker_column) = (settings.speaker_pattern.clone(), settings.speaker_column.clone());
-        let options = Options { speaker_pattern, speaker_column, ..plain.clone() };
+        let options = Options { speaker_pattern, speaker_column, kinds: false, ..plain.clone() };
         let (speech, rule) = inputs.source(if args.noisy.is_some() { "clean" } else { "speech" }, speech, &options)?;
         inputs.speakers_from = rule.to_string();
-        inputs.labeller = labels.matched(&speech, &mut inputs.warnings)?;
+        if let SpeakerRule::Guess(guess) = &rule {
+            inputs.speakers_doubt = Some(report::guessed_speakers(guess));
+        }
+        inputs.labeller = labels.matched(&speech, settings.channel, &mut inputs.warnings)?;
         if args.text.is_some() || args.rttm.is_some() || args.ctm.is_some() {
             inputs.fingerprint_labels(&speech)?;
         }
@@ -95,7 +101,7 @@ impl<'a> Inputs<'a> {
         };
         let mut listed = Fingerprint::default();
         for entry in entries.iter() {
-            let Entry { id, speaker, location, recording, start_s, duration_s, channel, text } = &entry;
+            let Entry { id, speaker, location, recording, start_s, duration_s, channel, text, .. } = &entry;
             let audio = (source::file(&entry).is_none().then(|| location.to_string()), source::file_bytes(&entry));
             listed.add(serde_json::to_vec(&(id, speaker, recording, start_s, duration_s, channel, text, audio))?);
         }
@@ -168,6 +174,18 @@ impl<'a> Inputs<'a> {
         self.items(unit).flat_map(|item| item.files()).collect()
     }
 
+    /// What the dataset will hold, unless its audio is rejected.
+    pub fn holds(&self, args: &Args) -> Holds {
+        let mut speech = (0..self.speech.units()).flat_map(|unit| self.speech.unit(unit));
+        Holds {
+            noise: args.noise.is_some() || args.noisy.is_some(),
+            transcripts: speech.any(|(entry, _)| self.labeller.text(&entry).is_some()),
+            rttm: args.rttm.is_some(),
+            ctm: args.ctm.is_some(),
+            rooms: args.rooms.is_some(),
+        }
+    }
+
     pub fn plan(&self, identity: Identity, settings: &Settings, shards: usize) -> Plan {
         Plan {
             format_version: work::VERSION,
@@ -180,6 +198,7 @@ impl<'a> Inputs<'a> {
             recordings: self.sources().map(Source::recordings).iter().sum::<usize>() + self.rejected.len(),
             paired: self.noisy.is_some(),
             speakers_from: self.speakers_from.clone(),
+            speakers_doubt: self.speakers_doubt.clone(),
             rejected: self.rejected.clone(),
             warnings: self.warnings.clone(),
         }

@@ -33,7 +33,13 @@ impl LabelFiles {
     }
 
     /// Matches the labels to the speech. A file that fits nothing is an error, and one that misses some a warning.
-    pub fn matched(&self, speech: &Entries, warnings: &mut Vec<String>) -> Result<Labeller<'_>> {
+    /// `channel` is the one that is read where a list names none.
+    pub fn matched(
+        &self,
+        speech: &Entries,
+        channel: Option<usize>,
+        warnings: &mut Vec<String>,
+    ) -> Result<Labeller<'_>> {
         let mut labeller = Labeller::default();
         if let Some((path, labels)) = &self.text {
             let matcher = labels.matcher(speech.ids());
@@ -46,12 +52,16 @@ impl LabelFiles {
                 kind: *kind,
                 by_id: labels.matcher(speech.ids()),
                 by_recording: labels.matcher(recordings),
+                channel,
+                labelled_channels: labels.iter().flat_map(|(_, spans)| spans).map(|span| span.channel).collect(),
             };
-            warnings.extend(coverage(
-                path,
-                speech.iter().filter(|entry| matcher.find(entry).is_some()).count(),
-                speech,
-            )?);
+            let matched = speech.iter().filter(|entry| matcher.find(entry).is_some()).count();
+            ensure!(
+                matched > 0 || speech.iter().all(|entry| matcher.lines(&entry).is_none()),
+                "{} labels no channel that is read. Its first channel is 1 or A, or 0 if it has that; write <NA> for all.",
+                path.display()
+            );
+            warnings.extend(coverage(path, matched, speech)?);
             labeller.timed.push(matcher);
         }
         Ok(labeller)
@@ -68,13 +78,37 @@ struct TimedMatcher<'a> {
     kind: SpanKind,
     by_id: Matcher<'a, Timed>,
     by_recording: Matcher<'a, Timed>,
+    /// The channel that is read where a list names none.
+    channel: Option<usize>,
+    labelled_channels: BTreeSet<Option<usize>>,
+}
+
+/// The lines that name an entry or its recording.
+struct Lines<'a> {
+    spans: &'a Timed,
+    /// The time at which the entry starts on their clock.
+    origin_s: f64,
+    /// Which of their channels the entry is; `None` for all.
+    channel: Option<usize>,
 }
 
 impl TimedMatcher<'_> {
-    /// An entry's labels, and the time at which the entry starts on their clock.
-    fn find(&self, entry: &Entry) -> Option<(&Timed, f64)> {
-        let of_recording = || Some((self.by_recording.get(entry.recording.as_deref()?)?, entry.start_s));
-        self.by_id.get(&entry.id).map(|found| (found, 0.0)).or_else(of_recording)
+    fn lines(&self, entry: &Entry) -> Option<Lines<'_>> {
+        let own_channel = entry.file_channel.or(entry.channel);
+        let channel = own_channel.or(self.channel);
+        let Some(spans) = self.by_id.get(&entry.id) else {
+            let spans = self.by_recording.get(entry.recording.as_deref()?)?;
+            return Some(Lines { spans, origin_s: entry.start_s, channel });
+        };
+        // An aligner saw the listed utterance as mono audio, whichever side of a call it is.
+        let is_of_utterance = own_channel.is_some() && spans.iter().all(|span| span.is_on(Some(0)));
+        Some(Lines { spans, origin_s: 0.0, channel: channel.filter(|_| !is_of_utterance) })
+    }
+
+    /// A channel that the whole file never names is unlabelled, and not silent.
+    fn find(&self, entry: &Entry) -> Option<Lines<'_>> {
+        let is_labelled = |channel| self.labelled_channels.contains(&channel);
+        self.lines(entry).filter(|lines| lines.channel.is_none() || is_labelled(lines.channel) || is_labelled(None))
     }
 }
 
@@ -89,9 +123,9 @@ impl Labeller<'_> {
     pub fn spans(&self, entry: &Entry) -> Option<Vec<Span>> {
         let mut spans: Option<Vec<Span>> = None;
         for matcher in &self.timed {
-            let Some((found, origin_s)) = matcher.find(entry) else { continue };
+            let Some(Lines { spans: found, origin_s, channel }) = matcher.find(entry) else { continue };
             let spans = spans.get_or_insert_default();
-            spans.extend(found.iter().filter_map(|span| {
+            spans.extend(found.iter().filter(|span| span.is_on(channel)).filter_map(|span| {
                 let times_s = [span.start_s, span.start_s + span.duration_s];
                 let [start_s, end_s] = clip(times_s, origin_s, entry.duration_s.unwrap_or(f64::INFINITY))?;
                 Some(Span { kind: matcher.kind, start_s, end_s, label: span.label.clone() })

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use auricle_corpus::shard::{Address, ShardWriter};
-use auricle_corpus::{FrontEnd, Utterance};
+use auricle_corpus::{Checksums, FrontEnd, Utterance};
 use auricle_stage::Output;
 use auricle_stage::atomic::{AtomicFile, write_error};
 
@@ -31,9 +31,12 @@ impl ShardFile {
         })
     }
 
-    pub fn write(&mut self, row: Utterance) -> Result<Address> {
-        let features = self.front_ends.iter().map(|front_end| front_end.compute(&row.samples)).collect();
-        self.writer.write(row, features).map_err(|error| under_its_name(&self.shown, error))
+    pub fn write(&mut self, row: Utterance) -> Result<(Address, Checksums)> {
+        let specs: Vec<_> = self.front_ends.iter().map(FrontEnd::spec).collect();
+        let features: Vec<_> = self.front_ends.iter().map(|front_end| front_end.compute(&row.samples)).collect();
+        let checksums = Checksums::of(&row, &specs, &features);
+        let address = self.writer.write(row, features).map_err(|error| under_its_name(&self.shown, error))?;
+        Ok((address, checksums))
     }
 
     /// The whole file, which has yet to be committed.

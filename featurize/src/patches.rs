@@ -1,4 +1,4 @@
-//! `--layout vad-patches`: the reference detector's rows, cut from the scenes of a dataset that is assembled in `work/`.
+//! `--layout vad-patches`: the reference detector's rows, cut from the scenes of a dataset that is assembled in `.work/`.
 
 use std::collections::BTreeMap;
 use std::ops::Range;

@@ -2,7 +2,7 @@
 
 use auricle_audio::MonoReader;
 use auricle_corpus::{Sound, Utterance};
-use auricle_lists::Entry;
+use auricle_lists::{Entry, transcript_fits};
 use auricle_signal::mix::{power, scale};
 
 use crate::inputs::Item;
@@ -116,18 +116,23 @@ impl<'a> Pieces<'a> {
 
     /// Nothing says where a transcript could be cut, so its audio stays whole, or else loses the transcript.
     fn keep_transcript_whole(&mut self) -> Result<(), Doubt> {
-        if self.text.is_none() {
-            return Ok(());
-        }
+        let Some(text) = &self.item.text else { return Ok(()) };
         let limit = self.max_samples.max(self.settings.samples(self.settings.max_transcribed_s));
         self.fill(limit)?;
-        if self.clean.buffer.len() <= limit {
-            self.max_samples = limit;
-        } else {
-            self.text = None;
+        let seconds = self.settings.seconds(self.clean.buffer.len() as u64);
+        let doubt = if self.clean.buffer.len() > limit {
             let detail = "it is longer than featurize.max_transcribed_s, so its pieces have no transcript";
-            self.doubts.push(Doubt::new("transcript-dropped", detail));
-        }
+            Doubt::new("transcript-dropped", detail)
+        } else if !transcript_fits(text, seconds) {
+            let words = text.split_whitespace().count();
+            let detail = format!("nobody says these {words} words in {seconds:.1} s, so it has no transcript");
+            Doubt::new("transcript-too-long", detail)
+        } else {
+            self.max_samples = limit;
+            return Ok(());
+        };
+        self.text = None;
+        self.doubts.push(doubt);
         Ok(())
     }
 

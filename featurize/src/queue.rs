@@ -76,6 +76,7 @@ pub struct EntryFields {
     start_s: f64,
     duration_s: Option<f64>,
     channel: Option<usize>,
+    file_channel: Option<usize>,
     text: Option<String>,
 }
 

@@ -1,17 +1,16 @@
 //! What the user is told: the lists of faults, and the summary.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 use auricle_corpus::{NoiseSplit, Part, Sound, SplitRule, Summary};
-use auricle_lists::safe_cell;
-use auricle_stage::{Output, atomic};
+use auricle_lists::{Guess, safe_cell};
+use auricle_stage::{Output, atomic, note, say};
 
 use crate::qualities;
 use crate::settings::Settings;
-use crate::work::Fault;
+use crate::work::{Fault, Plan};
 
 pub const REJECTED: &str = "rejected.csv";
 const MENDED: &str = "mended.csv";
@@ -50,13 +49,32 @@ pub fn in_words(counts: &BTreeMap<String, usize>) -> String {
     counts.iter().map(|(reason, count)| format!("{count} {reason}")).collect::<Vec<_>>().join(", ")
 }
 
-/// What anyone who reads scores on this dataset should know.
-pub fn warnings(summary: &Summary, settings: &Settings) -> Vec<String> {
+/// The warning that goes with a split by speakers who are only guessed.
+pub fn guessed_speakers(Guess { id, taken, rival }: &Guess) -> String {
+    let rival_depth = id.split('/').position(|folder| Some(folder) == rival.as_deref());
+    let pattern = rival_depth.map_or("REGEX".into(), |depth| format!("'^{}([^/]+)/'", "[^/]+/".repeat(depth)));
+    let rival = rival.as_ref().map_or("someone else".into(), |rival| format!("`{rival}`"));
+    format!(
+        "The paths are ambiguous about who speaks: in `{id}`, `{taken}` is taken for the speaker. If it is {rival}, \
+         then validation and test speakers also occur in training; say so with --set speaker_pattern={pattern}."
+    )
+}
+
+/// What anyone who reads scores on this dataset should know. `spared` rows were not held out, for being copies.
+pub fn warnings(summary: &Summary, plan: &Plan, settings: &Settings, spared: usize) -> Vec<String> {
     let mut warnings = Vec::new();
+    if summary.split_by == SplitRule::Speaker {
+        warnings.extend(plan.speakers_doubt.clone());
+    }
+    if spared > 0 {
+        warnings
+            .push(format!("{spared} held-out row(s) are copies of audio in another split, and are left out as spare."));
+    }
     if summary.split_by == SplitRule::Utterance {
         warnings.push(format!(
             "There are too few speakers to split by speaker (fewer than {} are named), so the split is by utterance: \
-             validation and test speakers also occur in training.",
+             validation and test speakers also occur in training. If the ids tell who speaks, give --set \
+             speaker_pattern=REGEX.",
             settings.min_speakers
         ));
     }
@@ -78,7 +96,7 @@ pub fn warnings(summary: &Summary, settings: &Settings) -> Vec<String> {
 }
 
 /// The summary goes to stdout, and warnings to stderr.
-pub fn print(out: &Path, summary: &Summary, more_lines: impl Iterator<Item = String>, listing_warnings: &[String]) {
+pub fn print(out: &Path, summary: &Summary, more_lines: impl Iterator<Item = String>, plan: &Plan) {
     let mut lines = vec![format!("{:<12}{:>9}{:>10}{:>10}{:>13}", "part", "rows", "hours", "speakers", "transcripts")];
     for (part, size) in &summary.parts {
         let sizes = format!("{:<12}{:>9}{:>10.3}", part.name(), size.rows, size.seconds / 3600.0);
@@ -90,6 +108,7 @@ pub fn print(out: &Path, summary: &Summary, more_lines: impl Iterator<Item = Str
     let speech = summary.parts.iter().filter(|(part, _)| part.sound() == Sound::Speech);
     let speech_s: f64 = speech.map(|(_, size)| size.seconds).sum();
     let rule = match summary.split_by {
+        SplitRule::Speaker if plan.speakers_doubt.is_some() => "split by a guess at the speakers",
         SplitRule::Speaker => "split by speaker",
         SplitRule::Utterance => "split by utterance",
         SplitRule::Forced => "in one split",
@@ -110,14 +129,13 @@ pub fn print(out: &Path, summary: &Summary, more_lines: impl Iterator<Item = Str
         });
     }
     lines.extend(more_lines);
-    // The dataset is complete whether or not anyone still reads the pipe.
-    let _ = writeln!(std::io::stdout(), "{}", lines.join("\n"));
+    say!("{}", lines.join("\n"));
     let cancelling =
         [&summary.mended, &summary.rejected].iter().filter_map(|counts| counts.get("cancelling")).sum::<usize>();
     let cancelling = (cancelling > 0).then(|| {
         format!("The channels of {cancelling} recording(s) cancel when averaged. Choose one with --set channel=0.")
     });
-    for warning in listing_warnings.iter().chain(&summary.warnings).chain(&cancelling) {
-        eprintln!("warning: {warning}");
+    for warning in plan.warnings.iter().chain(&summary.warnings).chain(&cancelling) {
+        note!("warning: {warning}");
     }
 }

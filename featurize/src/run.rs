@@ -5,20 +5,22 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use auricle_corpus::Dataset;
-use auricle_stage::{Identity, Lock, Manifest, StageDir, atomic, set_aside, threads, usage, versioned};
+use auricle_stage::{Identity, Lock, Manifest, StageDir, atomic, say, threads, usage, versioned};
 use rayon::prelude::*;
 
 use crate::args::Args;
 use crate::array::Shard;
 use crate::encode;
 use crate::finish::{AUDIO_INPUT, finish};
+use crate::holds::Holds;
 use crate::inputs::Inputs;
 use crate::labels::LabelFiles;
 use crate::queue::Queue;
 use crate::settings::{Layout, Settings};
 use crate::stamp::{self, Stamp};
+use crate::upgrade;
 use crate::words::Words;
 use crate::work::{self, Plan, Work};
 
@@ -29,13 +31,21 @@ pub fn run(args: &Args) -> Result<()> {
     // As a worker, this thread reuses the memory that listing has freed; other threads have heaps of their own.
     rayon::ThreadPoolBuilder::new().num_threads(threads::count(args.threads)).use_current_thread().build_global()?;
     let words = Words::new(args.lexicon.as_deref())?;
-    let Some(speech) = args.speech_source() else { return finish_alone(args, words) };
+    let speech = match args.speech_source() {
+        Some(speech) => speech,
+        None if args.holds => return Holds::of_dataset(&args.out).map(|holds| holds.print()),
+        None => return finish_alone(args, words),
+    };
     let settings = args.settings(&Settings::default())?;
     if let Some((flag, path)) = args.paths().find(|(_, path)| !path.exists()) {
         return Err(usage(format!("--{flag}: there is no file or folder {}", path.display())));
     }
     let labels = LabelFiles::read(args)?;
     let inputs = Inputs::list(speech, args, &labels, &settings)?;
+    if args.holds {
+        inputs.holds(args).print();
+        return Ok(());
+    }
     let identity = identity(&settings, inputs.fingerprints.clone())?;
     let (out, work) = (args.out.as_path(), Work::new(&args.out, &identity)?);
 
@@ -60,7 +70,7 @@ pub fn run(args: &Args) -> Result<()> {
     encode::all(&queue, &work, &settings)?;
     let Some(shard) = shard else { return finish(out, &plan, &work, &settings, words) };
     let state = if queue.units.is_empty() { "up to date" } else { "done" };
-    println!("shard {shard} of {} is {state}; run featurize --finish after all shards", out.display());
+    say!("shard {shard} of {} is {state}; run featurize --finish after all shards", out.display());
     Ok(())
 }
 
@@ -68,16 +78,22 @@ pub fn run(args: &Args) -> Result<()> {
 fn finish_alone(args: &Args, words: Words) -> Result<()> {
     let (out, plan_path) = (args.out.as_path(), Work::plan_path(&args.out));
     if out.join(Manifest::FILE).exists() {
-        Dataset::whole_manifest(out)?;
-        println!("{} is up to date", out.display());
+        if let Some(name) = stamp::damaged_output(out, &Dataset::whole_manifest(out)?) {
+            bail!("{} is damaged. Run featurize with its inputs to remake it.", out.join(name).display());
+        }
+        say!("{} is up to date", out.display());
         return Ok(());
     }
-    ensure!(plan_path.exists(), "no shard has written to {}. Run featurize with --shard I/N first.", out.display());
-    let plan: Plan = versioned::read_json(&plan_path, work::VERSION)?;
+    let plan: Plan = match upgrade::old_plan(out) {
+        Some(plan) => plan,
+        None if plan_path.exists() => versioned::read_json(&plan_path, work::VERSION)?,
+        None => bail!("no shard has written to {}. Run featurize with --shard I/N first.", out.display()),
+    };
     let settings = args.settings(&plan.settings)?;
     // With no inputs there is nothing to start again from, so other settings are refused even under --restart.
     let _dir = StageDir::open(out, identity(&settings, plan.identity.inputs.clone())?, false)?;
     lock_shard(out, None)?;
+    upgrade::adopt(out)?;
     finish(out, &plan, &Work::new(out, &plan.identity)?, &settings, words)
 }
 
@@ -101,7 +117,8 @@ fn open_unfinished(
 ) -> Result<Option<StageDir>> {
     let (out, work) = (args.out.as_path(), Work::new(&args.out, identity)?);
     let dir = StageDir::open(out, identity.clone(), args.restart)?;
-    let unchanged = match dir.completed()? {
+    upgrade::adopt(out)?;
+    let unchanged = match dir.completed_unless(|manifest| stamp::damaged_output(out, manifest))? {
         Some(manifest) if finished_from(&manifest, out, inputs)? => {
             work.remove()?;
             dir.say_up_to_date();
@@ -118,15 +135,7 @@ fn open_unfinished(
     if unchanged {
         return Ok(Some(dir));
     }
-    let (shown, difference) = (out.display(), format!("{AUDIO_INPUT}: its content changed"));
-    if !args.restart {
-        return Err(usage(format!(
-            "{shown} holds a different run:\n  {difference}\n\
-             Give --out another directory, or pass --restart to move this one aside."
-        )));
-    }
-    eprintln!("{shown} held a different run, which is now {}:\n  {difference}", set_aside(out)?.display());
-    StageDir::open(out, identity.clone(), false).map(Some)
+    dir.displace(&format!("{AUDIO_INPUT}: its content changed"), args.restart).map(Some)
 }
 
 /// Whether a finished dataset was made from the audio that the files hold now.

@@ -8,6 +8,9 @@ use auricle_signal::stft::StftConfig;
 use auricle_stage::settings::Checks;
 use serde::{Deserialize, Serialize};
 
+/// Time and size grow with the hops in a window, and more than this many show nothing new.
+const MAX_HOPS_PER_WINDOW: f64 = 32.0;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Settings {
     pub sample_rate: u32,
@@ -128,6 +131,9 @@ impl auricle_stage::settings::Settings for Settings {
         checks.range("mel_bands", self.mel_bands, 1..=512);
         checks.range("window_ms", self.window_ms, 2.0..=500.0);
         checks.range("hop_ms", self.hop_ms, 1.0..=self.window_ms);
+        let least_hop_ms = self.window_ms / MAX_HOPS_PER_WINDOW;
+        let rule = format!("must be at least 1/{MAX_HOPS_PER_WINDOW} of window_ms, which is {least_hop_ms}");
+        checks.require("hop_ms", self.hop_ms >= least_hop_ms, &rule);
     }
 }
 

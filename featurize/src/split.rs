@@ -3,6 +3,7 @@
 use auricle_corpus::{NoiseSplit, Part, Sound, SplitRule};
 use auricle_signal::random::hash;
 
+use crate::copies::{self, Group};
 use crate::settings::{Settings, Split};
 
 /// The speaker of utterances that name none.
@@ -13,6 +14,9 @@ const VARIED_GROUPS: usize = 10;
 
 /// With fewer recordings than this, a split by utterance deals out their pieces.
 const MIN_RECORDINGS: usize = 10;
+
+/// Three splits need as many groups.
+const MIN_GROUPS: usize = 3;
 
 /// A speaker keeps aside at most one row in this many.
 const ASIDE_ONE_IN: usize = 10;
@@ -25,12 +29,15 @@ pub struct Key {
     pub recording: u64,
     pub piece: u32,
     pub id: u64,
+    /// Equal for copies. Until the audio is read, it is `id`.
+    pub audio: u64,
 }
 
 impl Key {
     pub fn new(seed: u64, id: &str, speaker: &str, recording: &str, piece: u32) -> Self {
         let speaker = if speaker == UNKNOWN_SPEAKER { 0 } else { hash(seed, "split speaker", speaker) };
-        Self { speaker, recording: hash(seed, "split recording", recording), piece, id: hash(seed, "split row", id) }
+        let id = hash(seed, "split row", id);
+        Self { speaker, recording: hash(seed, "split recording", recording), piece, id, audio: id }
     }
 
     pub fn known_speaker(&self) -> Option<u64> {
@@ -69,20 +76,27 @@ pub fn speech(keys: &[Key], settings: &Settings) -> (Vec<Part>, SplitRule) {
     let mut parts = vec![Part::Train; keys.len()];
     let by_speaker = sorted_by(keys, |key| *key);
     let speakers = runs(keys, &by_speaker, |key| key.speaker);
-    let mut known: Vec<&[u32]> =
-        speakers.iter().copied().filter(|rows| keys[rows[0] as usize].known_speaker().is_some()).collect();
-    let rule = if known.len() >= settings.min_speakers {
+    let is_named = |rows: &[u32]| keys[rows[0] as usize].known_speaker().is_some();
+    let rule = if speakers.iter().filter(|rows| is_named(rows)).count() >= settings.min_speakers {
+        // Rows with no speaker come first, so whoever shares audio with them stays in training too.
+        let mut known = copies::join(keys, &speakers);
+        // A jingle in everybody's folder must not make them all one.
+        if known.iter().filter(|rows| is_named(rows)).count() < MIN_GROUPS {
+            known = speakers.iter().map(|&rows| rows.into()).collect();
+        }
+        known.retain(|rows| is_named(rows));
         // Holding out a speaker who has much of the corpus would leave little to train on.
         known.sort_by_key(|rows| rows.len() * 3 > keys.len());
         hold_out(keys, &known, settings, &mut parts);
         SplitRule::Speaker
     } else {
         let by_recording = sorted_by(keys, |key| (key.recording, key.id));
-        let recordings = runs(keys, &by_recording, |key| key.recording);
+        let recordings = copies::join(keys, &runs(keys, &by_recording, |key| key.recording));
         if recordings.len() >= MIN_RECORDINGS {
             hold_out(keys, &recordings, settings, &mut parts);
         } else {
-            hold_out(keys, &runs(keys, &sorted_by(keys, |key| key.id), |key| key.id), settings, &mut parts);
+            let by_id = sorted_by(keys, |key| key.id);
+            hold_out(keys, &copies::join(keys, &runs(keys, &by_id, |key| key.id)), settings, &mut parts);
         }
         SplitRule::Utterance
     };
@@ -95,13 +109,13 @@ pub fn speech(keys: &[Key], settings: &Settings) -> (Vec<Part>, SplitRule) {
 }
 
 /// Gives the first groups to validation and the next to test. Their rows beyond the caps are spare.
-fn hold_out(keys: &[Key], groups: &[&[u32]], settings: &Settings, parts: &mut [Part]) {
+fn hold_out(keys: &[Key], groups: &[Group], settings: &Settings, parts: &mut [Part]) {
     let mut rest = groups.iter();
     let splits = [(Part::Valid, settings.max_valid), (Part::Test, settings.max_test)];
     for ((part, cap), quota) in splits.into_iter().zip(quotas(groups.len(), settings)) {
         let mut rows: Vec<u32> = Vec::new();
         for (taken, group) in rest.by_ref().take(quota).enumerate() {
-            rows.extend(*group);
+            rows.extend_from_slice(group);
             if rows.len() >= cap && taken + 1 >= VARIED_GROUPS.min(cap) {
                 break;
             }
@@ -124,11 +138,14 @@ pub fn by_recording(keys: &[Key], sound: Sound, settings: &Settings) -> (Vec<Par
     let by_recording = sorted_by(keys, |key| (key.recording, key.piece, key.id));
     let mut recordings = runs(keys, &by_recording, |key| key.recording);
     recordings.sort_by_key(|rows| keys[rows[0] as usize].speaker);
-    let (groups, rule) = match () {
-        () if recordings.len() >= needed => (recordings, NoiseSplit::Recording),
-        () if keys.len() >= needed => (by_recording.chunks(1).collect(), NoiseSplit::Piece),
-        () => return (parts, NoiseSplit::Shared),
-    };
+    let (mut groups, mut rule) = (copies::join(keys, &recordings), NoiseSplit::Recording);
+    if groups.len() < needed {
+        let pieces: Vec<_> = by_recording.chunks(1).collect();
+        (groups, rule) = (copies::join(keys, &pieces), NoiseSplit::Piece);
+    }
+    if groups.len() < needed {
+        return (parts, NoiseSplit::Shared);
+    }
     let [valid, test] = quotas(groups.len(), settings);
     let (valid, test) = (valid.min(settings.max_valid), test.min(settings.max_test));
     // Even steps through recordings that are sorted by kind give each split its share of each kind.
@@ -234,6 +251,23 @@ mod tests {
             let sets: [&[Part]; 3] = [&[Part::Noise], &[Part::ValidNoise], &[Part::TestNoise]];
             let apart = check(&|keys| noise(keys, &settings).0, sets, |key| key.recording);
             prop_assert!(apart);
+        }
+
+        #[test]
+        fn no_audio_is_in_two_splits(sizes in prop::collection::vec(1..30usize, 1..12), pieces in 1..3u32, copied in prop::collection::vec(any::<[usize; 2]>(), 0..40)) {
+            let (mut keys, settings) = (keys(&sizes, pieces), Settings::default());
+            for rows in copied {
+                let [from, to] = rows.map(|row| row % keys.len());
+                keys[to].audio = keys[from].audio;
+            }
+            let mut spoken = speech(&keys, &settings).0;
+            copies::keep_in_one_split(&keys, &mut spoken);
+            for parts in [spoken, noise(&keys, &settings).0] {
+                let mut homes = BTreeMap::new();
+                for (key, part) in keys.iter().zip(parts).filter(|(_, part)| *part != Part::Spare) {
+                    prop_assert_eq!(*homes.entry(key.audio).or_insert(part), part);
+                }
+            }
         }
     }
 }

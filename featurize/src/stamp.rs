@@ -2,6 +2,7 @@
 //!
 //! A run's identity covers the listing and the files' sizes. Each unit also has a stamp: a hash of its files' content,
 //! taken as it is encoded, and one of their times. Content is read again only where the times have changed.
+//! The same goes for the shards of a finished dataset.
 
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use auricle_stage::fingerprint::{self, Fingerprint};
-use auricle_stage::{atomic, signals, versioned};
+use auricle_stage::{Manifest, atomic, signals, versioned};
 use serde::{Deserialize, Serialize};
 
 use crate::work::VERSION;
@@ -74,4 +75,31 @@ pub fn combined(stamps: &[Stamp]) -> String {
         all.add(&stamp.content);
     }
     all.finish()
+}
+
+fn vouched_path(out: &Path) -> PathBuf {
+    out.join(".checked")
+}
+
+fn output_times(out: &Path, manifest: &Manifest) -> String {
+    let names = manifest.outputs.keys().map(String::as_str).chain([Manifest::FILE]);
+    times(&names.map(|name| out.join(name)).collect::<Vec<_>>())
+}
+
+/// Notes that the outputs, with the times that they have now, are as the manifest says.
+pub fn vouch_for_outputs(out: &Path, manifest: &Manifest) {
+    // Without the note, the next run only takes longer.
+    let _ = atomic::write(&vouched_path(out), output_times(out, manifest));
+}
+
+/// The first output that is gone or has other content.
+pub fn damaged_output<'a>(out: &Path, manifest: &'a Manifest) -> Option<&'a str> {
+    if std::fs::read_to_string(vouched_path(out)).is_ok_and(|vouched| vouched == output_times(out, manifest)) {
+        return None;
+    }
+    let damaged = manifest.damaged_output(out);
+    if damaged.is_none() {
+        vouch_for_outputs(out, manifest);
+    }
+    damaged
 }

@@ -1,11 +1,11 @@
-//! `work/`: what the shards leave for `--finish`, which removes it.
+//! `.work/`: what the shards leave for `--finish`, which removes it. It is hidden, so that it is no folder of the user's.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use auricle_corpus::SpanKind;
 use auricle_corpus::shard::{Address, Format};
+use auricle_corpus::{AudioId, Checksums, SpanKind};
 use auricle_signal::quality::Quality;
 use auricle_stage::{Identity, Output, atomic, versioned};
 use serde::{Deserialize, Serialize};
@@ -14,8 +14,11 @@ use crate::judge::Doubt;
 use crate::settings::Settings;
 use crate::stamp::Stamp;
 
-/// Of the files in `work/`, and of the stamps that outlive it.
+/// Of the files in `.work/`, and of the stamps that outlive it.
 pub const VERSION: u32 = 1;
+
+const DIR: &str = ".work";
+pub const PLAN_FILE: &str = "plan.json";
 
 /// What `--finish` needs to know of the listing, since it is given no inputs.
 #[derive(Serialize, Deserialize)]
@@ -34,6 +37,8 @@ pub struct Plan {
     pub recordings: usize,
     pub paired: bool,
     pub speakers_from: String,
+    /// The warning that goes with speakers who are only guessed.
+    pub speakers_doubt: Option<String>,
     /// What was rejected before any audio was read.
     pub rejected: Vec<Fault>,
     pub warnings: Vec<String>,
@@ -94,9 +99,11 @@ pub struct StagedRow {
     /// Of speech.
     #[serde(default)]
     pub quality: Option<Quality>,
+    pub audio: Option<AudioId>,
+    pub checksums: Option<Checksums>,
 }
 
-/// The paths within `work/`.
+/// The paths within `.work/`.
 pub struct Work {
     dir: PathBuf,
     run: String,
@@ -104,11 +111,11 @@ pub struct Work {
 
 impl Work {
     pub fn new(out: &Path, identity: &Identity) -> Result<Self> {
-        Ok(Self { dir: out.join("work"), run: auricle_stage::fingerprint::of_bytes(&serde_json::to_vec(identity)?) })
+        Ok(Self { dir: out.join(DIR), run: auricle_stage::fingerprint::of_bytes(&serde_json::to_vec(identity)?) })
     }
 
     pub fn plan_path(out: &Path) -> PathBuf {
-        out.join("work/plan.json")
+        out.join(DIR).join(PLAN_FILE)
     }
 
     /// Where a dataset is assembled that only serves to have patches cut from it.

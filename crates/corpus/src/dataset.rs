@@ -22,7 +22,8 @@ impl Dataset {
     /// The stage named in a dataset's manifest.
     pub const STAGE: &str = "featurize";
 
-    /// Reads the manifest and the index, and checks that every shard is there at its full size.
+    /// Reads the manifest and the index, and checks that every shard is there at its full size. The shards' content is
+    /// checked as it is read.
     pub fn open(dir: impl AsRef<Path>) -> Result<Self> {
         let dir = dir.as_ref();
         let manifest = Self::whole_manifest(dir)?;
@@ -35,6 +36,7 @@ impl Dataset {
             .with_context(|| format!("the summary in {} is damaged", dir.join(Manifest::FILE).display()))?;
         let mut builders: BTreeMap<Part, TableBuilder> = Part::ALL.map(|part| (part, TableBuilder::default())).into();
         index::read(dir, |row| builders.entry(row.part).or_default().push(row))?;
+        manifest.verify(dir, index::FILE)?;
         let tables = builders.into_iter().map(|(part, builder)| (part, builder.build(dir))).collect();
         Ok(Self { dir: dir.into(), manifest, summary, tables })
     }

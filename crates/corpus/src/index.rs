@@ -11,8 +11,8 @@ use auricle_stage::versioned;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Part;
 use crate::shard::Address;
+use crate::{AudioId, Checksums, Part};
 
 /// The index's name in a dataset's directory.
 pub const FILE: &str = "index.jsonl";
@@ -43,6 +43,12 @@ pub struct IndexRow {
     /// The measurements of a row of speech, where `featurize` took them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub quality: Option<Quality>,
+    /// What its clean audio is known by. The first release stored none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audio: Option<AudioId>,
+    /// The first release stored none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub checksums: Option<Checksums>,
 }
 
 /// Writes an index, in any order of rows.
@@ -83,7 +89,7 @@ pub(crate) fn read(dir: &Path, mut visit: impl FnMut(IndexRow)) -> Result<()> {
     let first = lines.next().transpose().with_context(unreadable)?.unwrap_or_default();
     parse_versioned::<Version>(&first, &path, VERSION).with_context(unreadable)?;
     for (line, number) in lines.zip(2u64..) {
-        let damaged = || format!("line {number} of {} is damaged", path.display());
+        let damaged = || format!("line {number} of {} is damaged; run featurize again to remake it", path.display());
         let row: IndexRow = serde_json::from_str(&line.with_context(unreadable)?).with_context(damaged)?;
         ensure!(Path::new(&row.shard).components().all(|part| matches!(part, Component::Normal(_))), damaged());
         visit(row);

@@ -4,7 +4,9 @@
 //! Rows are in id order whatever the shards, so nothing that is read depends on how the dataset was written.
 
 pub mod activity;
+mod audio_id;
 mod cache;
+mod checksums;
 mod dataset;
 mod features;
 mod floats;
@@ -18,7 +20,9 @@ pub mod tf_example;
 pub mod tfrecord;
 mod utterance;
 
+pub use audio_id::AudioId;
 pub use cache::Cache;
+pub use checksums::Checksums;
 pub use dataset::Dataset;
 pub use features::{FeatureSpec, Features, FrontEnd};
 pub use part::{Part, Sound};

@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 use auricle_signal::quality::Quality;
 
 use crate::cache::Cache;
 use crate::index::IndexRow;
 use crate::shard::{Address, ShardReader};
-use crate::{Features, FrontEnd, Utterance};
+use crate::{AudioId, Checksums, Features, FrontEnd, Utterance};
 
 /// The audio that a table keeps: four minutes at 16 kHz, enough for a batch and its babble. The rest of a
 /// [`Shuffle`](crate::Shuffle)'s window is left to the system's page cache, which workers share and which can shrink.
@@ -18,6 +18,9 @@ const AUDIO_CACHE_BYTES: usize = 16 << 20;
 
 /// The shard footers that a table keeps.
 const FOOTER_CACHE_BYTES: usize = 32 << 20;
+
+/// `featurize` reads a shard again only if its times have changed, and a failing disk changes none.
+const REMEDY: &str = "To remake a damaged shard, remove it and run featurize again.";
 
 /// What is known of a row without reading it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +40,8 @@ struct Row {
     shard: u32,
     address: Address,
     quality: Option<Quality>,
+    audio: Option<AudioId>,
+    checksums: Option<Checksums>,
 }
 
 /// The rows of one part. Threads may share it. A row number from [`len`](Self::len) on is a bug, and panics.
@@ -76,32 +81,44 @@ impl Table {
 
     /// A row's audio and labels.
     pub fn read(&self, row: usize) -> Result<Arc<Utterance>> {
-        let Row { id, length_samples, shard, address, .. } = &self.rows[row];
+        let Row { id, length_samples, shard, address, checksums, .. } = &self.rows[row];
         let group = self.groups.get_or_load((*shard, address.group), || {
-            let rows = self.reader(*shard)?.read_group(address.group)?;
+            let rows = self.with_reader(*shard, |reader| reader.read_group(address.group))?;
             let bytes = rows.iter().map(Utterance::held_bytes).sum();
             anyhow::Ok((rows.into_iter().map(Arc::new).collect(), bytes))
         })?;
         let found = group.get(address.row as usize);
         let found = found.filter(|found| found.id == **id && found.samples.len() == *length_samples as usize);
-        found.cloned().with_context(|| self.mismatch(row))
+        let found = found.filter(|found| checksums.is_none_or(|sums| sums.fit_row(found)));
+        found.cloned().with_context(|| self.damaged(row, "row"))
     }
 
     /// A row's transcript. From Parquet, no audio is read.
     pub fn transcript(&self, row: usize) -> Result<Option<String>> {
-        let Row { id, shard, address, .. } = &self.rows[row];
-        let found = self.reader(*shard)?.read_transcripts(address.group)?.into_iter().nth(address.row as usize);
-        found.filter(|found| found.0 == **id).map(|found| found.1).with_context(|| self.mismatch(row))
+        let Row { id, shard, address, checksums, .. } = &self.rows[row];
+        let group = self.with_reader(*shard, |reader| reader.read_transcripts(address.group))?;
+        let found = group.into_iter().nth(address.row as usize).filter(|found| found.0 == **id).map(|found| found.1);
+        let found = found.filter(|text| checksums.is_none_or(|sums| sums.fit_text(text.as_deref())));
+        found.with_context(|| self.damaged(row, "transcript"))
     }
 
-    /// The features of a row's clean samples: the stored column where its settings match, else computed.
+    /// The features of a row's clean samples: the stored column where its settings match and it has a checksum, else
+    /// computed.
     pub fn features(&self, row: usize, front_end: &FrontEnd) -> Result<Features> {
-        let (Row { length_samples, shard, address, .. }, spec) = (&self.rows[row], front_end.spec());
-        let Some(stored) = self.reader(*shard)?.read_features(*address, &spec)? else {
-            return Ok(front_end.compute(&self.read(row)?.samples));
-        };
-        ensure!(stored.values.len() == spec.frames(*length_samples as usize) * spec.width(), self.mismatch(row));
-        Ok(stored)
+        let Row { shard, address, checksums, .. } = &self.rows[row];
+        let spec = front_end.spec();
+        if let Some(checksums) = checksums
+            && let Some(stored) = self.with_reader(*shard, |reader| reader.read_features(*address, &spec))?
+        {
+            let stored = Some(stored).filter(|stored| checksums.fit_features(&spec, stored));
+            return stored.with_context(|| self.damaged(row, spec.column()));
+        }
+        Ok(front_end.compute(&self.read(row)?.samples))
+    }
+
+    /// What a row's clean audio is known by in any dataset of this rate: the stored id, else computed.
+    pub fn audio_id(&self, row: usize) -> Result<AudioId> {
+        self.rows[row].audio.map_or_else(|| Ok(AudioId::of(&self.read(row)?.samples)), Ok)
     }
 
     /// The measurements of a row of speech at this rate: the stored ones, else taken now.
@@ -109,17 +126,19 @@ impl Table {
         self.rows[row].quality.map_or_else(|| Ok(Quality::of(&self.read(row)?.samples, sample_rate)), Ok)
     }
 
-    fn reader(&self, shard: u32) -> Result<Arc<ShardReader>> {
-        self.readers.get_or_load(shard, || {
+    fn with_reader<T>(&self, shard: u32, read: impl FnOnce(&ShardReader) -> Result<T>) -> Result<T> {
+        let reader = self.readers.get_or_load(shard, || {
             let reader = ShardReader::open(&self.shards[shard as usize])?;
             let bytes = reader.held_bytes();
-            Ok((Arc::new(reader), bytes))
-        })
+            anyhow::Ok((Arc::new(reader), bytes))
+        });
+        reader.and_then(|reader| read(&reader)).map_err(|error| anyhow!("{error:#}. {REMEDY}"))
     }
 
-    fn mismatch(&self, row: usize) -> String {
+    fn damaged(&self, row: usize, what: &str) -> String {
         let Row { id, shard, .. } = &self.rows[row];
-        format!("{} does not hold {id} as the dataset's index says", self.shards[*shard as usize].display())
+        let path = self.shards[*shard as usize].display();
+        format!("{path} is damaged: the {what} of {id} does not match the dataset's index. {REMEDY}")
     }
 }
 
@@ -145,6 +164,8 @@ impl TableBuilder {
             shard,
             address: row.address,
             quality: row.quality,
+            audio: row.audio,
+            checksums: row.checksums,
         });
     }
 

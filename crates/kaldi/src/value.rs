@@ -80,9 +80,10 @@ pub fn token(input: &mut impl BufRead) -> Result<Option<String>> {
         }
         ensure!(token.len() as u64 <= LONGEST_TOKEN_BYTES, "it is not in Kaldi's format");
     }
-    let token = String::from_utf8(token).ok().filter(|token| !token.contains(char::is_control));
+    let token = std::io::read_to_string(auricle_stage::text::reader(&token[..])).ok();
+    let token = token.filter(|token| !token.contains(char::is_control));
     let token = token.context("it is not in Kaldi's format")?;
-    Ok((!token.is_empty()).then(|| token.trim_start_matches('\u{feff}').to_owned()))
+    Ok((!token.is_empty()).then_some(token))
 }
 
 /// The rest of the line; empty only at the end of the input.

@@ -77,6 +77,7 @@ impl Entries {
             Some(&entry.start_s.to_string()),
             entry.duration_s.map(|duration_s| duration_s.to_string()).as_ref(),
             entry.channel.map(|channel| channel.to_string()).as_ref(),
+            entry.file_channel.map(|channel| channel.to_string()).as_ref(),
             Some(&folder.to_string()),
         ] {
             self.bytes.extend_from_slice(field.map_or(&[ABSENT], |text| text.as_bytes()));
@@ -87,7 +88,7 @@ impl Entries {
 
     fn unpack(&self, start: usize) -> Entry {
         let mut rest = &self.bytes[start..];
-        let [id, speaker, recording, text, command, start_s, duration_s, channel, folder] =
+        let [id, speaker, recording, text, command, start_s, duration_s, channel, file_channel, folder] =
             std::array::from_fn(|_| str::from_utf8(take_until(&mut rest, END)).ok());
         let folder = &self.folders[folder.and_then(|number| number.parse::<usize>().ok()).expect("it was packed")];
         Entry {
@@ -101,6 +102,7 @@ impl Entries {
             start_s: start_s.and_then(|number| number.parse().ok()).unwrap_or(0.0),
             duration_s: duration_s.and_then(|number| number.parse().ok()),
             channel: channel.and_then(|number| number.parse().ok()),
+            file_channel: file_channel.and_then(|number| number.parse().ok()),
             text: text.map(str::to_owned),
         }
     }

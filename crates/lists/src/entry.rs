@@ -21,6 +21,8 @@ pub struct Entry {
     pub duration_s: Option<f64>,
     /// The channel that the list names, counted from 0.
     pub channel: Option<usize>,
+    /// The channel of `recording` that the file is, where each has a file of its own.
+    pub file_channel: Option<usize>,
     /// What is said, from the list or from transcripts beside the audio.
     pub text: Option<String>,
 }
@@ -29,7 +31,17 @@ impl Entry {
     /// A whole recording, of which nothing else is known.
     pub fn new(id: impl Into<String>, location: Location) -> Self {
         let id = id.into();
-        Self { id, speaker: None, location, recording: None, start_s: 0.0, duration_s: None, channel: None, text: None }
+        Self {
+            id,
+            speaker: None,
+            location,
+            recording: None,
+            start_s: 0.0,
+            duration_s: None,
+            channel: None,
+            file_channel: None,
+            text: None,
+        }
     }
 
     /// Starts reading the utterance at `rate_hz`. `channel` applies where the list names none.
@@ -120,8 +132,23 @@ pub enum SpeakerRule {
     Pattern(String),
     /// File names in LibriSpeech's `speaker/chapter/speaker-chapter-n` layout, at any depth.
     LibriSpeech,
-    /// The first folder in each file's path that tells files apart, other than `train`, `wav` and the like.
+    /// A folder in each file's path that tells files apart, other than `train`, `wav`, `day1` and the like.
     Folder,
+    /// A part of each file's name that looks like a speaker's code, as in `p226_001`.
+    Name,
+    /// A folder or a part of the name that may well mean something else.
+    Guess(Guess),
+}
+
+/// What was taken for the speaker, shown on one file.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Guess {
+    /// The entry's id.
+    pub id: String,
+    /// The part of its path that was taken.
+    pub taken: String,
+    /// Another part that might be the speaker.
+    pub rival: Option<String>,
 }
 
 impl fmt::Display for SpeakerRule {
@@ -133,6 +160,8 @@ impl fmt::Display for SpeakerRule {
             Self::Pattern(pattern) => write!(f, "the pattern `{pattern}`"),
             Self::LibriSpeech => f.write_str("the folders, in LibriSpeech's speaker/chapter layout"),
             Self::Folder => f.write_str("the folders"),
+            Self::Name => f.write_str("the files' names"),
+            Self::Guess(Guess { id, taken, .. }) => write!(f, "a guess: `{taken}` in `{id}`"),
         }
     }
 }

@@ -5,7 +5,8 @@
 //! - [`read_transcripts`], [`read_rttm`], [`read_ctm`] and [`read_conditions`] give [`Labels`], whose
 //!   [`Labels::matcher`] finds an utterance's label by its id, else by an unambiguous stem.
 //! - [`read_probabilities`] gives a detector's output for one recording.
-//! - [`safe_cell`] and [`safe_path`] make ids safe in spreadsheets and as output paths.
+//! - [`safe_cell`] and [`safe_path`] make ids safe in spreadsheets and as output paths, and [`Keys`] in
+//!   files whose fields end at white space.
 //!
 //! A fault in one line or file of a source is reported in the [`Listing`]; only a source that cannot be understood at
 //! all is an [`Error`].
@@ -16,6 +17,7 @@ mod entry;
 mod error;
 mod escape;
 mod keyed;
+mod keys;
 mod labels;
 mod pairing;
 mod sources;
@@ -24,12 +26,13 @@ mod text_file;
 mod time;
 
 pub use entries::Entries;
-pub use entry::{Entry, Form, Listing, SpeakerRule, Unlisted};
+pub use entry::{Entry, Form, Guess, Listing, SpeakerRule, Unlisted};
 pub use error::Error;
 pub use escape::{plain_cell, safe_cell, safe_path};
+pub use keys::Keys;
 pub use labels::{
     Conditions, Labels, Matcher, Span, SpeechProbability, read_conditions, read_ctm, read_probabilities, read_rttm,
-    read_transcripts,
+    read_transcripts, transcript_fits,
 };
 pub use pairing::{Pairing, pair};
 pub use sources::{Options, list, list_packed};

@@ -4,22 +4,21 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
-use auricle_stage::text::decode;
+use auricle_stage::text;
 use flate2::bufread::MultiGzDecoder;
 
 use crate::Error;
 use crate::error::Place;
 
-/// The most that is held at once: one line, or all of a UTF-16 file.
+/// The most that is held at once: one line.
 const MAX_PIECE_BYTES: u64 = 256 << 20;
 /// How much of a file is looked at to tell its form.
 const HEAD_LINES: usize = 50;
 
-/// Text without byte-order marks, whose lines end in `\n`.
+/// Text whose lines end in `\n`.
 pub(crate) struct TextFile<'a> {
     pub(crate) path: &'a Path,
     bytes: Box<dyn BufRead>,
-    is_utf16: bool,
     decoded: Cursor<String>,
     decoded_lines: usize,
     /// The first lines that are not blank, trimmed, each with its number.
@@ -40,8 +39,8 @@ impl<'a> TextFile<'a> {
         if first.starts_with(b"PK\x03\x04") || first.starts_with(b"\xd0\xcf\x11\xe0") {
             return Err(io::Error::other("it is an archive or a workbook; unpack it, or save it as CSV"));
         }
-        let is_utf16 = matches!(first, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=0xff, 0, ..] | [0, 1..=0xff, ..]);
-        let mut file = Self { path, bytes, is_utf16, decoded: Cursor::default(), decoded_lines: 0, head: Vec::new() };
+        let bytes = Box::new(BufReader::new(text::reader(bytes)));
+        let mut file = Self { path, bytes, decoded: Cursor::default(), decoded_lines: 0, head: Vec::new() };
         let (mut start, mut filled) = (String::new(), 0);
         while filled < HEAD_LINES
             && start.len() < MAX_PIECE_BYTES as usize
@@ -58,18 +57,16 @@ impl<'a> TextFile<'a> {
 
     fn next_piece(&mut self) -> io::Result<Option<String>> {
         let mut piece = Vec::new();
-        let mut bytes = self.bytes.by_ref().take(MAX_PIECE_BYTES);
-        let count = if self.is_utf16 { bytes.read_to_end(&mut piece) } else { bytes.read_until(b'\n', &mut piece) }?;
+        let count = self.bytes.by_ref().take(MAX_PIECE_BYTES).read_until(b'\n', &mut piece)?;
         if count as u64 == MAX_PIECE_BYTES {
-            return Err(io::Error::other(format!("a line, or a UTF-16 file, may have {} MB", MAX_PIECE_BYTES >> 20)));
+            return Err(io::Error::other(format!("a line may have {} MB", MAX_PIECE_BYTES >> 20)));
         }
-        let line = self.decoded_lines + 1;
-        let mut text = decode(&piece).map_err(|error| match self.is_utf16 {
-            true => io::Error::other(error),
-            false => io::Error::other(format!("line {line} is not UTF-8 text; save the file as UTF-8")),
-        })?;
-        if text.contains('\0') || (!self.is_utf16 && piece.contains(&0)) {
-            return Err(io::Error::other(format!("line {line} is not text")));
+        let Some(mut text) = String::from_utf8(piece).ok().filter(|text| !text.contains('\0')) else {
+            let line = self.decoded_lines + 1;
+            return Err(io::Error::other(format!("line {line} is not UTF-8 text; save the file as UTF-8")));
+        };
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         if !text.ends_with('\n') {
             text.push('\n');

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::{Identity, Lock, Manifest, Output, atomic, usage, versioned};
+use crate::versioned::{self, Damaged};
+use crate::{Identity, Lock, Manifest, Output, atomic, note, say, usage};
 
 /// Holds the identity from the start, so that unfinished work is never resumed under other settings.
 const RUN_FILE: &str = "run.json";
 const RUN_FORMAT_VERSION: u32 = 1;
+const LOCK_FILE: &str = ".lock";
 
 #[derive(Serialize, Deserialize)]
 struct RunFile {
@@ -30,42 +32,42 @@ pub struct StageDir {
 impl StageDir {
     /// Locks `path` for the run `identity`. Another run's directory is refused, or with `restart` moved aside.
     pub fn open(path: &Path, identity: Identity, restart: bool) -> Result<Self> {
-        let found = stored_identity(path)?;
-        if let Some(stranger) = found.is_none().then(|| foreign_entry(path)).flatten() {
-            let path = path.display();
-            return Err(usage(format!(
-                "{path} holds other files, such as {stranger}. Give --out a new or empty directory."
-            )));
-        }
-        let mut lock = lock(path)?;
-        if let Some(old) = stored_identity(path)? {
-            if old.stage != identity.stage {
-                return Err(usage(format!(
-                    "{} is the output of {}. Give --out another directory.",
-                    path.display(),
-                    old.stage
-                )));
+        refuse_foreign(path)?;
+        let lock = lock(path)?;
+        let differences = match stored_identity(path) {
+            Ok(None) => Vec::new(),
+            Ok(Some(old)) if old.stage == identity.stage => identity.differences(&old),
+            Ok(Some(old)) => {
+                let (path, stage) = (path.display(), old.stage);
+                return Err(usage(format!("{path} is the output of {stage}. Give --out another directory.")));
             }
-            let differences = identity.differences(&old);
-            if !differences.is_empty() {
-                let (shown, differences) = (path.display(), differences.join("\n  "));
-                if !restart {
-                    return Err(usage(format!(
-                        "{shown} holds a different run:\n  {differences}\n\
-                         Give --out another directory, or pass --restart to move this one aside."
-                    )));
-                }
-                let aside = set_aside(path)?;
-                eprintln!("{shown} held a different run, which is now {}:\n  {differences}", aside.display());
-                lock = self::lock(path)?;
-            }
+            Err(error) if error.is::<Damaged>() => vec![error.to_string()],
+            Err(error) => return Err(error),
+        };
+        let dir = Self { path: path.to_owned(), identity, _lock: lock };
+        if !differences.is_empty() {
+            return dir.displace(&differences.join("\n  "), restart);
         }
         atomic::remove_leftovers(path);
-        if !path.join(RUN_FILE).exists() {
-            let run = RunFile { format_version: RUN_FORMAT_VERSION, identity: identity.clone() };
+        if read_run(path).is_err() {
+            let run = RunFile { format_version: RUN_FORMAT_VERSION, identity: dir.identity.clone() };
             atomic::write_json(&path.join(RUN_FILE), &run)?;
         }
-        Ok(Self { path: path.to_owned(), identity, _lock: lock })
+        Ok(dir)
+    }
+
+    /// Refuses the directory because its run has these `differences`, or with `restart` moves it aside and starts anew.
+    pub fn displace(self, differences: &str, restart: bool) -> Result<Self> {
+        let shown = self.path.display();
+        if !restart {
+            return Err(usage(format!(
+                "{shown} holds a different run:\n  {differences}\n\
+                 Give --out another directory, or pass --restart to move this one aside."
+            )));
+        }
+        let aside = set_aside(&self.path)?;
+        note!("{shown} held a different run, which is now {}:\n  {differences}", aside.display());
+        Self::open(&self.path, self.identity, false)
     }
 
     /// The directory.
@@ -73,20 +75,31 @@ impl StageDir {
         &self.path
     }
 
-    /// The manifest, if the work is done and its outputs are still there. Otherwise any manifest is withdrawn.
+    /// The manifest, if the work is done and its outputs have their content. Otherwise any manifest is withdrawn.
     pub fn completed(&self) -> Result<Option<Manifest>> {
+        self.completed_unless(|manifest| manifest.damaged_output(&self.path))
+    }
+
+    /// Like [`completed`](Self::completed), for a stage with its own way to find an output that is `damaged`.
+    pub fn completed_unless(&self, damaged: impl FnOnce(&Manifest) -> Option<&str>) -> Result<Option<Manifest>> {
         if !self.path.join(Manifest::FILE).exists() {
             return Ok(None);
         }
-        let manifest = Manifest::read(&self.path)?;
-        let Some(name) = manifest.broken_output(&self.path) else { return Ok(Some(manifest)) };
-        eprintln!("{} is missing or changed, so it is made again", self.path.join(name).display());
+        let path = match Manifest::read(&self.path) {
+            Ok(manifest) => match damaged(&manifest) {
+                Some(name) => self.path.join(name),
+                None => return Ok(Some(manifest)),
+            },
+            Err(error) if error.is::<Damaged>() => self.path.join(Manifest::FILE),
+            Err(error) => return Err(error),
+        };
+        note!("{} is missing or changed, so it is made again", path.display());
         self.withdraw().map(|()| None)
     }
 
     /// Tells the user that there is nothing to do.
     pub fn say_up_to_date(&self) {
-        println!("{} is up to date", self.path.display());
+        say!("{} is up to date", self.path.display());
     }
 
     /// Marks the directory unfinished again.
@@ -108,15 +121,17 @@ impl StageDir {
 /// Renames `path` to the first free `<name>.old-<n>` beside it, and returns that.
 pub fn set_aside(path: &Path) -> Result<PathBuf> {
     let context = || format!("cannot move {} aside", path.display());
+    // With a slash at its end, a link would not be seen as one.
+    let path: &Path = &path.components().collect::<PathBuf>();
+    let resolved = path.canonicalize().with_context(context)?;
+    if std::env::current_dir().is_ok_and(|current| current.starts_with(&resolved)) {
+        return Err(usage(format!("{}: it is or holds the current directory. Run this from outside it.", context())));
+    }
     // Through a link, it is the real directory that moves, and it is made again so that the link still leads somewhere.
-    let real = if path.is_symlink() || path.file_name().is_none() {
-        path.canonicalize().with_context(context)?
-    } else {
-        path.to_owned()
-    };
+    let real = if path.is_symlink() || path.file_name().is_none() { resolved } else { path.to_owned() };
     let name = real.file_name().with_context(context)?.to_string_lossy();
     let mut candidates = (1..).map(|number| real.with_file_name(format!("{name}.old-{number}")));
-    let aside = candidates.find(|candidate| !candidate.exists()).with_context(context)?;
+    let aside = candidates.find(|candidate| candidate.symlink_metadata().is_err()).with_context(context)?;
     fs::rename(&real, &aside).with_context(context)?;
     if path.is_symlink() {
         fs::create_dir(&real).with_context(context)?;
@@ -126,19 +141,39 @@ pub fn set_aside(path: &Path) -> Result<PathBuf> {
 
 fn lock(path: &Path) -> Result<Lock> {
     fs::create_dir_all(path).with_context(|| format!("cannot make the directory {}", path.display()))?;
-    Lock::acquire(&path.join(".lock"), &path.display().to_string())
+    Lock::acquire(&path.join(LOCK_FILE), &path.display().to_string())
 }
 
-/// The identity of the run that `path` holds, finished or not.
+/// The identity of the run that `path` holds, finished or not. Of its two records, one may be damaged.
 pub fn stored_identity(path: &Path) -> Result<Option<Identity>> {
-    let run = path.join(RUN_FILE);
-    if run.exists() {
-        Ok(Some(versioned::read_json::<RunFile>(&run, RUN_FORMAT_VERSION)?.identity))
-    } else if path.join(Manifest::FILE).exists() {
-        Ok(Some(Manifest::read(path)?.identity))
-    } else {
-        Ok(None)
+    let from_manifest = || Manifest::read(path).map(|manifest| Some(manifest.identity));
+    if !path.join(RUN_FILE).exists() {
+        return if path.join(Manifest::FILE).exists() { from_manifest() } else { Ok(None) };
     }
+    match read_run(path) {
+        Err(error) if error.is::<Damaged>() => from_manifest().map_err(|_| error),
+        identity => identity.map(Some),
+    }
+}
+
+fn read_run(path: &Path) -> Result<Identity> {
+    Ok(versioned::read_json::<RunFile>(&path.join(RUN_FILE), RUN_FORMAT_VERSION)?.identity)
+}
+
+/// Refuses a directory with files that no stage wrote. A `manifest.json` that makes no sense may be the user's own.
+fn refuse_foreign(path: &Path) -> Result<()> {
+    let stranger = match stored_identity(path) {
+        Ok(None) => foreign_entry(path),
+        Err(error) if error.is::<Damaged>() && !path.join(LOCK_FILE).exists() => {
+            foreign_entry(path).or(Some(RUN_FILE.into()))
+        }
+        _ => None,
+    };
+    let Some(stranger) = stranger else { return Ok(()) };
+    Err(usage(format!(
+        "{} holds other files, such as {stranger}. Give --out a new or empty directory.",
+        path.display()
+    )))
 }
 
 /// Something of the user's that a stage might overwrite or move. Hidden files and a job's logs don't count.
@@ -187,6 +222,52 @@ mod tests {
         assert!(error.contains("net.width: was 1, now 2") && error.contains("data: its content changed"), "{error}");
         assert!(StageDir::open(&path, identity(2), true).unwrap().completed().unwrap().is_none());
         assert_eq!(fs::read_to_string(temp.path().join("gan.old-1/model")).unwrap(), "weights");
+    }
+
+    #[test]
+    fn an_output_that_keeps_its_size_is_checked_by_content() {
+        let temp = tempfile::tempdir().unwrap();
+        finished(temp.path());
+        fs::write(temp.path().join("model"), "wei\0\0\0s").unwrap();
+        let error = Manifest::read(temp.path()).unwrap().verify(temp.path(), "model").unwrap_err();
+        assert!(error.to_string().contains("model is damaged"), "{error}");
+        assert!(StageDir::open(temp.path(), identity(1), false).unwrap().completed().unwrap().is_none());
+    }
+
+    #[test]
+    fn a_restart_through_a_link_moves_the_real_directory() {
+        let temp = tempfile::tempdir().unwrap();
+        finished(&temp.path().join("real"));
+        std::os::unix::fs::symlink("real", temp.path().join("link")).unwrap();
+        for (width, name) in [(2, "link/"), (3, "link"), (4, "link/.")] {
+            StageDir::open(&temp.path().join(name), identity(width), true).unwrap();
+            assert_eq!(stored_identity(&temp.path().join("real")).unwrap(), Some(identity(width)));
+        }
+        assert_eq!(fs::read_to_string(temp.path().join("real.old-1/model")).unwrap(), "weights");
+    }
+
+    #[test]
+    fn one_damaged_record_is_made_again_and_two_need_a_restart() {
+        let temp = tempfile::tempdir().unwrap();
+        let path = temp.path().join("gan");
+        let damage = |name| fs::write(path.join(name), "{\"format_ver").unwrap();
+        let is_complete = |restart| StageDir::open(&path, identity(1), restart).unwrap().completed().unwrap().is_some();
+        finished(&path);
+        damage(RUN_FILE);
+        assert!(is_complete(false));
+        damage(Manifest::FILE);
+        assert!(!is_complete(true) && path.join("model").exists());
+        damage(RUN_FILE);
+        assert!(StageDir::open(&path, identity(1), false).unwrap_err().to_string().contains("run.json is damaged"));
+        assert!(!is_complete(true) && temp.path().join("gan.old-1/model").exists());
+    }
+
+    #[test]
+    fn a_folder_with_a_manifest_of_the_users_own_is_left_alone() {
+        let temp = tempfile::tempdir().unwrap();
+        fs::write(temp.path().join(Manifest::FILE), r#"{"audio_filepath": "a.wav"}"#).unwrap();
+        assert!(StageDir::open(temp.path(), identity(1), true).unwrap_err().to_string().contains("other files"));
+        assert_eq!(fs::read_dir(temp.path()).unwrap().count(), 1);
     }
 
     #[test]

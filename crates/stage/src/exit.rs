@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
-use crate::signals;
+use crate::{note, signals};
 
 /// Bad usage or settings: exit code 2, wherever it stands in an error's chain.
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +34,7 @@ pub fn main(run: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     let code = exit_code(&error);
     let label = if code == 75 { "stopped" } else { "error" };
-    eprintln!("{label}: {}", without_cpp_trace(&format!("{error:#}")));
+    note!("{label}: {}", without_cpp_trace(&format!("{error:#}")));
     ExitCode::from(code)
 }
 

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use crate::atomic::write_error;
+use crate::note;
 
 /// An exclusive lock, held until dropped.
 #[derive(Debug)]
@@ -40,5 +41,5 @@ fn open(path: &Path) -> Result<File> {
 }
 
 fn warn_unlocked(path: &Path, error: &std::io::Error) {
-    eprintln!("warning: cannot lock {} ({error}), so nothing keeps a second writer out", path.display());
+    note!("warning: cannot lock {} ({error}), so nothing keeps a second writer out", path.display());
 }

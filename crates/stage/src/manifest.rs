@@ -76,4 +76,24 @@ impl Manifest {
             |name: &str, output: &Output| dir.join(name).metadata().is_ok_and(|file| file.len() == output.bytes);
         self.outputs.iter().find(|(name, output)| !whole(name, output)).map(|(name, _)| name.as_str())
     }
+
+    /// The first output that is gone or has other content.
+    pub fn damaged_output(&self, dir: &Path) -> Option<&str> {
+        let mut names = self.outputs.keys().map(String::as_str);
+        self.broken_output(dir).or_else(|| names.find(|name| self.verify(dir, name).is_err()))
+    }
+
+    /// Reads the file `name` in `dir`, if it is an output, and fails unless it has the content that was written.
+    pub fn verify(&self, dir: &Path, name: &str) -> Result<()> {
+        let Some(written) = self.outputs.get(name) else { return Ok(()) };
+        let path = dir.join(name);
+        ensure!(
+            Output::of(&path)? == *written,
+            "{} is damaged: it fails the checksum in {}. Run {} again to remake it.",
+            path.display(),
+            Self::FILE,
+            self.identity.stage
+        );
+        Ok(())
+    }
 }

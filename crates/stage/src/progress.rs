@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressState, ProgressStyle};
 
+use crate::note;
+
 const LOG_INTERVAL: Duration = Duration::from_secs(20);
 const TEMPLATE: &str = "{prefix} {bar:20} {pos}/{len} {rate}/s, {eta} left  {wide_msg}";
 
@@ -57,13 +59,13 @@ impl Progress {
             let left = HumanDuration(
                 Duration::try_from_secs_f64(total.saturating_sub(done) as f64 / rate).unwrap_or_default(),
             );
-            eprintln!("{} {done}/{total} {rate:.1}/s, {left} left  {}", self.bar.prefix(), self.bar.message());
+            note!("{} {done}/{total} {rate:.1}/s, {left} left  {}", self.bar.prefix(), self.bar.message());
         }
     }
 
     /// Prints a line without disturbing the bar.
     pub fn say(&self, line: &str) {
-        self.bar.suspend(|| eprintln!("{line}"));
+        self.bar.suspend(|| note!("{line}"));
     }
 }
 

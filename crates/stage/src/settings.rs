@@ -10,11 +10,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{text, usage};
-
-/// The sections that a recipe may have, one a stage.
-const SECTIONS: [&str; 9] =
-    ["featurize", "gan", "vad", "recognizer", "synthesizer", "critic", "actor", "mimic", "evaluate"];
+use crate::sections::Sections;
+use crate::{note, text, usage};
 
 /// A stage's settings. The default value, serialised, is the list of valid keys: so skip no field, and use plain
 /// structs rather than enums with data. An `Option` is a key that may be left unset.
@@ -45,8 +42,12 @@ impl RecipeArgs {
         let mut tree = to_value(defaults)?;
         if let Some(path) = &self.recipe {
             let recipe = text::read(path).map_err(|error| usage(format!("{error:#}")))?;
-            apply_recipe::<T>(&mut tree, &recipe, section)
+            let sections = Sections::new(section);
+            let has_section = apply_recipe::<T>(&mut tree, &recipe, section, &sections)
                 .map_err(|cause| usage(format!("{}: {cause}", path.display())))?;
+            if !has_section && !sections.are_all_known() {
+                note!("{} has no section [{section}], so it sets nothing for this stage", path.display());
+            }
         }
         for assignment in &self.set {
             apply_assignment::<T>(&mut tree, assignment, section)
@@ -117,25 +118,33 @@ pub fn leaves(tree: &Value) -> BTreeMap<String, &Value> {
     found
 }
 
-fn apply_recipe<T: Settings>(tree: &mut Value, recipe: &str, section: &str) -> Result<(), String> {
+/// Gives whether the recipe has the section.
+fn apply_recipe<T: Settings>(
+    tree: &mut Value,
+    recipe: &str,
+    section: &str,
+    sections: &Sections,
+) -> Result<bool, String> {
     let recipe: toml::Table = recipe.parse().map_err(|error: toml::de::Error| {
         let line = recipe.as_bytes()[..error.span().map_or(0, |span| span.start)].iter().filter(|&&byte| byte == b'\n');
         format!("line {} is not TOML: {}", line.count() + 1, error.message())
     })?;
+    let mut has_section = false;
     for (name, table) in recipe {
         if !table.is_table() {
             return Err(format!("`{name}` stands outside any section; put it under one, such as [{section}]"));
         }
         let lower = name.to_lowercase();
-        if !SECTIONS.contains(&lower.as_str()) {
-            return Err(format!("unknown section [{name}]; the nearest is [{}]", nearest(&lower, SECTIONS)));
+        if let Some(meant) = sections.meant_by(&lower) {
+            return Err(format!("unknown section [{name}]; the nearest is [{meant}]"));
         }
         if lower == section {
             let table = serde_json::to_value(table).map_err(|error| error.to_string())?;
             leaves(&table).into_iter().try_for_each(|(key, value)| assign::<T>(tree, section, &key, value.clone()))?;
+            has_section = true;
         }
     }
-    Ok(())
+    Ok(has_section)
 }
 
 fn apply_assignment<T: Settings>(tree: &mut Value, assignment: &str, section: &str) -> Result<(), String> {

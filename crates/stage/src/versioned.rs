@@ -1,10 +1,15 @@
 //! Every stored format carries a `format_version`; a newer one than the program knows is refused by name.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+
+/// A file that could be read, and is not what it should be.
+#[derive(Debug, thiserror::Error)]
+#[error("{0} is damaged, or was not written by Auricle")]
+pub struct Damaged(PathBuf);
 
 /// Refuses a file whose version is above `known`.
 pub fn check(path: &Path, found: u32, known: u32) -> Result<()> {
@@ -24,7 +29,7 @@ pub fn read_json<T: DeserializeOwned>(path: &Path, known: u32) -> Result<T> {
         format_version: u32,
     }
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let damaged = || format!("{} is damaged, or was not written by Auricle", path.display());
+    let damaged = || Damaged(path.into());
     let header: Header = serde_json::from_slice(&bytes).with_context(damaged)?;
     check(path, header.format_version, known)?;
     serde_json::from_slice(&bytes).with_context(damaged)

@@ -4,7 +4,8 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::process::{Command, Stdio};
 
-use auricle_corpus::Part;
+use auricle_corpus::{Dataset, FeatureSpec, FrontEnd, Part};
+use auricle_signal::mel::MelConfig;
 
 use crate::project::{Project, rows, sound};
 
@@ -122,6 +123,7 @@ fn bad_usage_is_refused_before_any_work() {
     for (arguments, expected) in [
         ("--speech speech --set sample_rat=8000", "`featurize.sample_rate`"),
         ("--speech speech --set valid_share=0.9", "featurize.valid_share must be"),
+        ("--speech speech --set window_ms=500 --set hop_ms=1", "hop_ms must be at least 1/32 of window_ms"),
         ("--speech speech --shard 7/7", "from 0"),
         ("--speech nowhere", "nowhere"),
         ("--speech wav.scp", "--allow-commands"),
@@ -129,5 +131,79 @@ fn bad_usage_is_refused_before_any_work() {
     ] {
         assert!(project.exits(2, &format!("{arguments} --out data")).contains(expected), "{arguments}");
         assert!(!project.path("data").exists());
+    }
+}
+
+#[test]
+fn a_folder_of_the_users_named_work_is_left_alone() {
+    let project = Project::with_corpus(1, 2);
+    project.exits(0, "--speech speech --out data");
+    for name in ["notes.txt", "plan.json", "00000/record.json"] {
+        project.write(&format!("data/work/{name}"), "mine");
+    }
+    let mine = project.files("data/work");
+    assert!(project.exits(0, "--speech speech --out data").contains("up to date"));
+    fs::remove_file(project.path("data/index.jsonl")).unwrap();
+    assert!(project.exits(0, "--speech speech --out data").contains("made again"));
+    assert_eq!(project.files("data/work"), mine);
+}
+
+#[test]
+fn damage_that_keeps_a_size_is_never_read_and_is_remade() {
+    let project = Project::new();
+    project.audio("speech/a", &sound("a", 16_000));
+    project.write("speech/a.txt", "in other words");
+    let front_end = FrontEnd::new(FeatureSpec::LogMel(MelConfig::standard(16_000)));
+    let log_mel = front_end.compute(&sound("a", 16_000)).values;
+    let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>();
+    for (format, extension) in [("parquet", "parquet"), ("tfrecord", "tfrecords"), ("hdf5", "hdf5")] {
+        let command = format!("--speech speech --format {format} --out {format} --restart");
+        project.exits(0, &command);
+        let (files, shard) = (project.files(format), format!("{format}/train/train-00000.{extension}"));
+        for content in [bytes(&log_mel[800..880]), bytes(&sound("a", 100)), b"other words".into()] {
+            let mut damaged = fs::read(project.path(&shard)).unwrap();
+            let at = damaged.windows(content.len()).position(|found| found == content).unwrap();
+            damaged[at..at + content.len()].fill(b' ');
+            project.write(&shard, damaged);
+
+            let dataset = Dataset::open(project.path(format)).unwrap();
+            let table = dataset.table(Part::Train);
+            let error = table.features(0, &front_end).and(table.transcript(0)).and(table.read(0)).err().unwrap();
+            assert!(error.to_string().contains(&shard) && error.to_string().contains("run featurize again"), "{error}");
+            assert!(project.exits(1, &format!("--finish --out {format}")).contains("is damaged"));
+            assert!(project.exits(0, &command).contains("made again"));
+            assert_eq!(project.files(format), files);
+        }
+    }
+    project.write("parquet/manifest.json", "{\"format_ver");
+    assert!(project.exits(0, "--speech speech --out parquet --restart").contains("made again"));
+    assert_eq!(Dataset::open(project.path("parquet")).unwrap().table(Part::Train).len(), 1);
+}
+
+#[test]
+fn a_closed_log_and_absurd_threads_cost_nothing() {
+    let project = Project::with_corpus(1, 2);
+    for _made_then_up_to_date in 0..2 {
+        let (reader, log) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut command = project.command("--speech speech --out data --threads 100000");
+        assert!(command.stdout(log.try_clone().unwrap()).stderr(log).status().unwrap().success());
+    }
+    assert_eq!(rows(&Dataset::open(project.path("data")).unwrap(), &Part::ALL).len(), 2);
+}
+
+#[test]
+fn what_the_first_release_left_unfinished_is_finished_without_decoding_again() {
+    let fixture = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/unfinished-v1/.");
+    for arguments in ["--finish", "--speech speech --set features=[]"] {
+        let project = Project::new();
+        assert!(Command::new("cp").args(["-r", fixture]).arg(project.path("")).status().unwrap().success());
+        project.write("data/work/notes.txt", "mine");
+        let dataset = project.dataset("data", arguments);
+        // That release measured nothing, so these rows are its own.
+        assert_eq!(dataset.summary().quality, None);
+        let fresh = project.dataset("fresh", "--speech speech --set features=[]");
+        assert_eq!(dataset.fingerprint(), fresh.fingerprint());
+        assert_eq!(project.files("data/work").into_keys().collect::<Vec<_>>(), ["notes.txt"]);
     }
 }

@@ -1,9 +1,9 @@
 //! One corpus, described in each list format, gives one dataset.
 
-use auricle_corpus::{Part, SpanKind};
+use auricle_corpus::{Part, SpanKind, Utterance};
 use serde_json::json;
 
-use crate::project::{Project, rows, sound};
+use crate::project::{Project, rows, sound, wav};
 
 #[test]
 fn every_list_format_gives_the_same_dataset() {
@@ -69,4 +69,48 @@ fn a_segment_gets_its_samples_and_its_part_of_the_recordings_labels() {
 
     project.write("other", "nobody says this\n");
     assert!(project.exits(1, "--speech kaldi --text other --out unused").contains("names none of the utterances"));
+}
+
+#[test]
+fn each_side_of_a_call_gets_its_own_words() {
+    let project = Project::new();
+    project.write("calls/call 1.wav", wav(&sound("call", 32_000), 2));
+    project.write("sides.csv", "path,channel\ncalls/call 1.wav,A\ncalls/call 1.wav,B\n");
+    project.write("named.csv", "id,path,channel\nanswer,calls/call 1.wav,B\n");
+    let source = |n: usize| json!({"type": "file", "channels": [n], "source": "calls/call 1.wav"});
+    project.write("split.jsonl", json!({"id": "call 1", "sources": [source(0), source(1)], "duration": 1}).to_string());
+    project.write("ctm", "call_1 A 0 0.25 hello\ncall_1 B 0.5 0.25 yes\nanswer 1 0.5 0.25 aligned\n");
+    for (out, (inputs, expected)) in [
+        ("sides.csv", &["hello", "yes"][..]),
+        ("split.jsonl", &["hello", "yes"]),
+        ("named.csv", &["aligned"]),
+        ("calls --set channel=1", &["yes"]),
+        ("calls", &["hello yes"]),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let dataset = project.dataset(&format!("data{out}"), &format!("--speech {inputs} --ctm ctm --split train"));
+        let said = |row: &Utterance| row.spans_of(SpanKind::Ctm).map(|span| &*span.label).collect::<Vec<_>>().join(" ");
+        assert_eq!(
+            rows(&dataset, &[Part::Train]).iter().map(|row| said(row)).collect::<Vec<_>>(),
+            expected,
+            "{inputs}"
+        );
+    }
+    project.write("rttm", "SPEAKER call_1 1 0 0.25 <NA> <NA> anna <NA> <NA>\n");
+    let refusal = project.exits(1, "--speech calls --set channel=1 --rttm rttm --out unused");
+    assert!(refusal.contains("labels no channel that is read"), "{refusal}");
+}
+
+#[test]
+fn a_transcript_that_cannot_fit_is_listed_and_the_dataset_says_what_it_holds() {
+    let project = Project::with_corpus(1, 1);
+    project.write("list.csv", format!("path,normalized_text\nspeech/s0/0.wav,{}\n", "word ".repeat(5000)));
+    let inputs = "--speech list.csv --noise noise";
+    assert_eq!(project.exits(0, &format!("{inputs} --out data --holds")), "noise\ntranscripts\n");
+    assert!(!project.path("data").exists());
+    assert_eq!(rows(&project.dataset("data", inputs), &[Part::Train])[0].text, None);
+    assert_eq!(project.faults("data/mended.csv"), ["0 transcript-too-long"]);
+    assert_eq!(project.exits(0, "--out data --holds"), "noise\n");
 }

@@ -66,7 +66,7 @@ fn a_late_fault_takes_the_early_pieces_with_it_and_no_id_comes_twice() {
 #[test]
 fn the_pieces_of_a_noise_stay_together() {
     let project = Project::with_corpus(1, 3);
-    (0..3).for_each(|n| project.audio(&format!("long/{n}"), &speech(3)));
+    (0..3).for_each(|n| project.audio(&format!("long/{n}"), &sound(&n.to_string(), 3 * RATE)));
     let dataset = project.dataset("data", "--speech speech --noise long --set max_noise_piece_s=2");
     for part in [Part::Noise, Part::ValidNoise, Part::TestNoise] {
         let pieces = rows(&dataset, &[part]);

@@ -8,3 +8,4 @@ mod long;
 mod measures;
 mod patches;
 mod project;
+mod splits;

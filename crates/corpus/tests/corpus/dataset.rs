@@ -5,14 +5,27 @@ use std::path::{Path, PathBuf};
 
 use auricle_corpus::index::IndexRow;
 use auricle_corpus::shard::{Format, Header, ShardWriter};
-use auricle_corpus::{Dataset, Features, FrontEnd, Part, Shuffle, SplitRule, Table, TableBuilder, Utterance};
+use auricle_corpus::{
+    AudioId, Checksums, Dataset, Features, FrontEnd, Part, Shuffle, SplitRule, Table, TableBuilder, Utterance,
+};
 use tempfile::TempDir;
 
 use crate::rows::{FORMATS, mel, row, write};
 
 fn index_row(row: &Utterance, shard: &str, address: auricle_corpus::shard::Address) -> IndexRow {
     let (id, speaker, num_samples) = (row.id.clone(), row.speaker.clone(), row.samples.len() as u32);
-    IndexRow { part: Part::Train, id, speaker, num_samples, shard: shard.into(), address, quality: None }
+    let checksums = Some(Checksums::of(row, &[], &[]));
+    IndexRow {
+        part: Part::Train,
+        id,
+        speaker,
+        num_samples,
+        shard: shard.into(),
+        address,
+        quality: None,
+        audio: None,
+        checksums,
+    }
 }
 
 /// The rows dealt out to shards in turn, in which they are not even in id order.
@@ -47,17 +60,23 @@ fn shards_and_containers_change_nothing_that_is_read() {
 }
 
 #[test]
-fn features_are_read_where_the_settings_match_and_else_computed() {
+fn features_are_read_where_the_settings_match_and_a_checksum_exists_and_else_computed() {
     let (dir, row) = (TempDir::new().unwrap(), row(0, 100, false));
     let stored = Features { width: 2, values: vec![1.0, 2.0] };
     let header = Header::new(16_000, vec![mel(2)]);
     let mut writer = ShardWriter::create(&dir.path().join("a.parquet"), Format::Parquet, &header).unwrap();
     let mut builder = TableBuilder::default();
-    builder.push(index_row(&row, "a.parquet", writer.write(row.clone(), vec![stored.clone()]).unwrap()));
+    let entry = index_row(&row, "a.parquet", writer.write(row.clone(), vec![stored.clone()]).unwrap());
+    let checksums = Some(Checksums::of(&row, &header.features, std::slice::from_ref(&stored)));
+    builder.push(IndexRow { checksums, ..entry.clone() });
+    let mut unchecked = TableBuilder::default();
+    unchecked.push(IndexRow { checksums: None, ..entry });
     writer.close().unwrap();
     let (table, other) = (builder.build(dir.path()), FrontEnd::new(mel(3)));
     assert_eq!(table.features(0, &FrontEnd::new(mel(2))).unwrap(), stored);
     assert_eq!(table.features(0, &other).unwrap(), other.compute(&row.samples));
+    let same = FrontEnd::new(mel(2));
+    assert_eq!(unchecked.build(dir.path()).features(0, &same).unwrap(), same.compute(&row.samples));
 }
 
 fn fixture() -> PathBuf {
@@ -71,15 +90,20 @@ fn a_version_1_dataset_still_opens() {
     let row = dataset.table(Part::Test).read(0).unwrap();
     assert_eq!((row.id.as_str(), &row.samples[..]), ("ramp", &[0.0, 0.25, 0.5, 0.75][..]));
     assert!(dataset.table(Part::Train).is_empty());
+    assert_eq!(dataset.table(Part::Test).audio_id(0).unwrap(), AudioId::of(&row.samples));
 }
 
 #[test]
-fn a_cut_shard_or_a_newer_index_is_refused_on_opening() {
+fn a_cut_shard_or_a_newer_or_changed_index_is_refused_on_opening() {
     type Change = fn(Vec<u8>) -> Vec<u8>;
     let newer: Change = |bytes| String::from_utf8(bytes).unwrap().replacen(":1", ":9", 1).into();
+    let changed: Change = |bytes| String::from_utf8(bytes).unwrap().replace("unknown", "unknowN").into();
     let files = ["manifest.json", "index.jsonl", "rejected.csv", "mended.csv", "test/test-00000.parquet"];
-    let cases: [(&str, Change, &str); 2] =
-        [(files[4], |bytes| bytes[..100].to_vec(), "cut off at offset 100"), (files[1], newer, "format version 9")];
+    let cases: [(&str, Change, &str); 3] = [
+        (files[4], |bytes| bytes[..100].to_vec(), "cut off at offset 100"),
+        (files[1], newer, "format version 9"),
+        (files[1], changed, "fails the checksum"),
+    ];
     for (name, change, expected) in cases {
         let dir = TempDir::new().unwrap();
         fs::create_dir(dir.path().join("test")).unwrap();

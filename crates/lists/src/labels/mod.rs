@@ -11,11 +11,12 @@ use std::path::Path;
 pub use conditions::{Conditions, read_conditions};
 pub use probabilities::{SpeechProbability, read_probabilities};
 pub use spans::{Span, read_ctm, read_rttm};
-pub use transcripts::read_transcripts;
 pub(crate) use transcripts::{read_beside, read_chapter, tidy};
+pub use transcripts::{read_transcripts, transcript_fits};
 
 use crate::Error;
 use crate::error::Place;
+use crate::keys::{escaped, underscored};
 
 /// Labels, under the names that their file gives the utterances.
 #[derive(Debug, Clone, PartialEq)]
@@ -50,33 +51,38 @@ impl<T> Labels<T> {
     }
 
     /// Matches the labels to all the `ids` of a source. A name fits an id if they are equal, with or without an audio
-    /// extension. Else it fits if one is the end of the other's path, as the stem `a` is of `anna/a`, and that is so for
-    /// no other id or name.
+    /// extension. Else it fits if they differ only by `_` for a space, or if one is the end of the other's path, as the
+    /// stem `a` is of `anna/a`, and that is so for no other id or name.
     pub fn matcher(&self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Matcher<'_, T> {
         let plain: Vec<_> = self.0.keys().map(|name| (name.as_str(), plain_path(name))).collect();
-        // For each path, and each end of one, the only name that has it; `None` where several do.
-        let (mut by_path, mut by_end) = (HashMap::new(), HashMap::new());
-        for (name, path) in &plain {
-            by_path.entry(&**path).and_modify(|only| *only = None).or_insert(Some(*name));
-            for end in ends(path) {
-                by_end.entry(end).and_modify(|only| *only = None).or_insert(Some(*name));
-            }
-        }
+        let keys: Vec<_> = plain.iter().map(|(name, path)| (*name, underscored(path))).collect();
+        let by_path = sole_names(plain.iter().map(|(name, path)| (&**path, *name)));
+        let by_key = sole_names(keys.iter().map(|(name, key)| (&**key, *name)));
+        let by_end = sole_names(keys.iter().flat_map(|(name, key)| ends(key).map(move |end| (end, *name))));
         let mut matcher = Matcher { labels: self, names: HashMap::new(), claims: HashMap::new() };
         for id in ids {
             let id = id.as_ref();
+            let key = underscored(id);
             let exact = self.0.get_key_value(id).map(|(name, _)| name.as_str());
-            let equal = exact.or_else(|| *by_path.get(id)?);
-            let Some(name) = equal.or_else(|| *by_end.get(id).or_else(|| ends(id).find_map(|end| by_path.get(end)))?)
-            else {
-                continue;
-            };
+            let equal = exact.or_else(|| *by_path.get(id).or_else(|| by_path.get(&*escaped(id)))?);
+            let alike =
+                || by_key.get(&*key).or(by_end.get(&*key)).or_else(|| ends(&key).find_map(|end| by_key.get(end)));
+            let Some(name) = equal.or_else(|| *alike()?) else { continue };
             if exact.is_some() || matcher.names.insert(id.into(), (name, equal.is_some())).is_none() {
                 *matcher.claims.entry(name).or_default() += 1;
             }
         }
         matcher
     }
+}
+
+/// For each spelling, the only name that has it; `None` where several do.
+fn sole_names<'s, 'n>(spellings: impl Iterator<Item = (&'s str, &'n str)>) -> HashMap<&'s str, Option<&'n str>> {
+    let mut names = HashMap::new();
+    for (spelling, name) in spellings {
+        names.entry(spelling).and_modify(|only| *only = None).or_insert(Some(name));
+    }
+    names
 }
 
 impl<T: PartialEq> Labels<T> {
@@ -113,11 +119,6 @@ impl<'a, T> Matcher<'a, T> {
     /// The names that fit no id.
     pub fn unused(&self) -> impl Iterator<Item = &'a str> {
         self.labels.0.keys().map(String::as_str).filter(|name| !self.claims.contains_key(name))
-    }
-
-    /// How many ids have no label because the name that fits them fits another id too.
-    pub fn ambiguous(&self) -> usize {
-        self.names.keys().filter(|id| self.get(id).is_none()).count()
     }
 }
 

@@ -13,6 +13,15 @@ use crate::{Error, Options, keyed};
 /// The most that a text file beside a recording may hold.
 const MAX_BESIDE_BYTES: u64 = 16 << 20;
 
+/// The fastest talkers reach about 35 letters a second.
+const MAX_LETTERS_PER_S: f64 = 40.0;
+
+/// Whether anybody could say `text` in this time. A second is added, for a tightly cut word or a tag such as `[noise]`.
+pub fn transcript_fits(text: &str, seconds: f64) -> bool {
+    let letters = |word: &str| word.chars().filter(|character| character.is_alphanumeric()).count().max(1);
+    text.split_whitespace().map(letters).sum::<usize>() as f64 <= MAX_LETTERS_PER_S * (seconds + 1.0)
+}
+
 /// Reads transcripts from lines of `id text`, a table with a header, a JSON list, or a folder of text files.
 pub fn read_transcripts(path: impl AsRef<Path>) -> Result<Labels<String>, Error> {
     let path = path.as_ref();

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use auricle_audio::Location;
 
+use super::layout::Layout;
 use super::speakers::Speakers;
 use super::{Options, walk};
 use crate::entry::Fault;
@@ -60,8 +61,8 @@ impl<'a> Collector<'a> {
             found = named;
         }
         found.sort();
-        let mut speakers =
-            Speakers::new(self.options, &self.speakers, &root, form == Form::Folder && root != self.source)?;
+        let layout = Layout::new(&root, form == Form::Folder && root != self.source, self.options.kinds);
+        let mut speakers = Speakers::new(self.options, &self.speakers, layout, &found)?;
         let mut rest = found.iter().peekable();
         while let Some(first) = rest.next() {
             let mut namesakes = vec![first];

@@ -165,7 +165,12 @@ impl<'a> Lhotse<'a> {
             ("command", Some(line)) => self.paths.command(line.trim_end().trim_end_matches('|')),
             (kind, _) => return Err(("unsupported", format!("its audio is of the type `{kind}`; save it as a file"))),
         };
-        Ok(Entry { recording: (recording.id != id).then(|| recording.id.clone()), ..Entry::new(id, location) })
+        let file_channel = match source.channels[..] {
+            [channel] if recording.sources.len() > 1 => Some(channel),
+            _ => None,
+        };
+        let recording = (recording.id != id).then(|| recording.id.clone());
+        Ok(Entry { recording, file_channel, ..Entry::new(id, location) })
     }
 
     fn entry(&self, recording: &Recording, segment: &Segment) -> Result<Entry, Fault> {

@@ -4,6 +4,7 @@ mod collector;
 mod folder;
 mod json;
 mod kaldi;
+mod layout;
 mod lhotse;
 mod paths;
 mod rows;
@@ -31,6 +32,8 @@ pub struct Options {
     pub speaker_pattern: Option<String>,
     /// The column or field that holds the speaker, where it has none of the usual names.
     pub speaker_column: Option<String>,
+    /// Whether nobody speaks, as in noise. An entry's "speaker" is then its kind: its outermost folder.
+    pub kinds: bool,
 }
 
 /// Lists a folder, one audio file, or a list of any known form, which is told by its content.

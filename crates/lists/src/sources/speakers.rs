@@ -5,15 +5,10 @@ use std::path::Path;
 use auricle_audio::Location;
 use regex::Regex;
 
-use super::{Options, walk};
+use super::Options;
+use super::layout::Layout;
 use crate::entry::Fault;
-use crate::{Entry, Error, SpeakerRule};
-
-/// Folders that order a corpus and are nobody: splits, kinds of file, and TIMIT's dialect regions.
-const NOT_A_SPEAKER: &str = concat!(
-    r"(?i)^((train|training|dev|val|valid|validation|test|testing|eval)([-_](clean|other|set)([-_]?\d+)?)?",
-    r"|wavs?(\d\d(_\w+)?)?|flac|mp3|ogg|audios?|clips|data|speech|clean|noisy|recordings|dr[1-8])$",
-);
+use crate::{Entries, Entry, Error, SpeakerRule};
 
 pub(super) fn compile(pattern: &str) -> Result<Regex, Error> {
     Regex::new(pattern).map_err(|error| {
@@ -22,14 +17,11 @@ pub(super) fn compile(pattern: &str) -> Result<Regex, Error> {
     })
 }
 
-/// Gives entries their speakers: by the user's pattern, else as the source says, else by their folders.
+/// Gives entries their speakers: by the user's pattern, else as the source says, else by their paths.
 pub(super) struct Speakers<'a> {
     pattern: Option<Regex>,
     given: SpeakerRule,
-    /// The folder that holds all files, and whether it lies below the one that the user named.
-    root: &'a Path,
-    root_may_be_speaker: bool,
-    not_a_speaker: Regex,
+    layout: Layout<'a>,
     /// The rule that has given a speaker so far.
     used: SpeakerRule,
 }
@@ -38,17 +30,17 @@ impl<'a> Speakers<'a> {
     pub(super) fn new(
         options: &Options,
         given: &SpeakerRule,
-        root: &'a Path,
-        root_may_be_speaker: bool,
+        mut layout: Layout<'a>,
+        all: &Entries,
     ) -> Result<Self, Error> {
-        Ok(Self {
-            pattern: options.speaker_pattern.as_deref().map(compile).transpose()?,
-            given: given.clone(),
-            root,
-            root_may_be_speaker,
-            not_a_speaker: compile(NOT_A_SPEAKER)?,
-            used: SpeakerRule::Unknown,
-        })
+        let pattern = options.speaker_pattern.as_deref().map(compile).transpose()?;
+        if pattern.is_none() && *given == SpeakerRule::Unknown && !options.kinds {
+            layout.study(all.iter().filter_map(|entry| match entry.location {
+                Location::File(path) if librispeech(&path).is_none() => Some(path),
+                _ => None,
+            }));
+        }
+        Ok(Self { pattern, given: given.clone(), layout, used: SpeakerRule::Unknown })
     }
 
     pub(super) fn assign(&mut self, entry: &mut Entry) -> Result<(), Fault> {
@@ -68,19 +60,14 @@ impl<'a> Speakers<'a> {
                 if self.used == SpeakerRule::Unknown {
                     self.used = SpeakerRule::LibriSpeech;
                 }
-            } else if let Some(speaker) = self.by_folder(path) {
-                (entry.speaker, self.used) = (Some(speaker), SpeakerRule::Folder);
+            } else if let Some(speaker) = self.layout.speaker(path) {
+                if matches!(self.used, SpeakerRule::Unknown | SpeakerRule::LibriSpeech) {
+                    self.used = self.layout.rule(&entry.id, path, &speaker);
+                }
+                entry.speaker = Some(speaker);
             }
         }
         Ok(())
-    }
-
-    /// The outermost folder that can be a speaker. Erring outwards joins speakers, which no split suffers from; erring
-    /// inwards would put one speaker on both sides of it.
-    fn by_folder(&self, path: &Path) -> Option<String> {
-        let folders = path.parent()?.strip_prefix(self.root).ok()?.iter();
-        let root = self.root.file_name().filter(|_| self.root_may_be_speaker);
-        folders.chain(root).map(walk::text_of).find(|name| name != ".." && !self.not_a_speaker.is_match(name))
     }
 
     pub(super) fn rule(self, some_id: Option<&str>) -> Result<SpeakerRule, Error> {

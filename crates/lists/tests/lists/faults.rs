@@ -91,6 +91,7 @@ fn what_cannot_be_understood_is_named() {
         (b"path,text,Path\na.wav,b,c.wav\n", "list:1: two columns are named `Path`"),
         (b"path,text\na.wav,\"open\nb.wav,shut\n", "list:2: a quote opens"),
         (b"path,text\na.wav,caf\xe9\n", "line 2 is not UTF-8"),
+        (b"p\0a\0t\0h\0", "line 1 is not UTF-8"),
         (b"PK\x03\x04", "save it as CSV"),
         (b"{\n\"a\": {\"wav\": \"a.wav\"},\n\"b\": {", "not valid JSON: EOF while parsing an object"),
     ] {

@@ -1,9 +1,10 @@
 //! Folders as users have them.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use auricle_lists::SpeakerRule;
+use auricle_lists::{Guess, SpeakerRule};
 
 use crate::corpus::{Corpus, ids, reasons};
 
@@ -91,4 +92,52 @@ fn transcripts_and_utt2spk_in_a_folder_are_used() {
     ];
     assert_eq!((found, reasons(&listing.strays)), (expected.into(), vec![("README.txt", "not-audio")]));
     assert_eq!(listing.speakers, SpeakerRule::Utt2spk);
+}
+
+/// The speakers and the rule of a folder in which `{a}` and `{b}` in `template` take every value, each twice for `{n}`.
+fn speakers_of(template: &str, a: &str, b: &str) -> (String, SpeakerRule) {
+    let corpus = Corpus::empty();
+    for (a, b) in a.split(' ').flat_map(|a| b.split(' ').map(move |b| (a, b))) {
+        let name = |n| format!("c/{}.wav", template.replace("{a}", a).replace("{b}", b).replace("{n}", n));
+        corpus.record(&[&name("001"), &name("002")]);
+    }
+    let listing = corpus.list("c").unwrap();
+    let speakers: BTreeSet<_> = listing.entries.into_iter().filter_map(|entry| entry.speaker).collect();
+    (Vec::from_iter(speakers).join(" "), listing.speakers)
+}
+
+#[test]
+fn speakers_are_found_below_occasions_and_in_names() {
+    use SpeakerRule::{Folder, Name};
+    let days = "day1 day2 Day_3 2024-05-01 monday session4 mic-b";
+    for (template, speakers, others, rule) in [
+        ("{b}/{a}/{n}", "anna june", days, Folder),
+        ("{a}/{b}/{n}", "anna june", days, Folder),
+        ("{b}/corpus/{a}/{n}", "anna june", "train test", Folder),
+        ("{b}/{a}/{n}", "p225 p226", "home car hall", Folder),
+        ("{a}/{a}_{b}_{n}", "p225 p226", "x", Folder),
+        ("{a}/{b}-please{n}x", "anna june", "call hold wait", Folder),
+        ("{a}_{n}", "p225 p226", "-", Name),
+        ("all/{a}_{n}_{b}", "p225 p226", "mic1 mic2", Name),
+        ("{b}/clean_{a}_{n}", "spk1 spk2", "home car hall", Name),
+    ] {
+        assert_eq!(speakers_of(template, speakers, others), (speakers.into(), rule), "{template}");
+    }
+    for template in ["take_{n}", "{a}/{n}", "prompt_{n}"] {
+        assert_eq!(speakers_of(template, "day1 day2", "-"), (String::new(), SpeakerRule::Unknown), "{template}");
+    }
+}
+
+#[test]
+fn where_paths_can_be_read_in_two_ways_the_rule_is_a_guess() {
+    for (template, others, id, rival) in [
+        ("{b}/{a}/{n}", "car home", "car/anna/001", Some("car")),
+        ("{a}/{b}/{n}", "car home", "anna/car/001", Some("car")),
+        ("{a}/{b}/{n}", "1 2 3 4", "anna/1/001", Some("1")),
+        ("{b}/{a}_{n}", "car home", "car/anna_001", Some("car")),
+        ("{a}_{n}", "-", "anna_001", None),
+    ] {
+        let guess = Guess { id: id.into(), taken: "anna".into(), rival: rival.map(Into::into) };
+        assert_eq!(speakers_of(template, "anna bob cy", others), ("anna bob cy".into(), SpeakerRule::Guess(guess)));
+    }
 }

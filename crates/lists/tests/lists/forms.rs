@@ -24,7 +24,7 @@ fn every_form_gives_the_same_entries_in_every_encoding() {
         |text| format!("\u{feff}\r\n{}\r\n\r\n", text.replace('\n', "\r\n\r\n")).into(),
         |text| text.replace('\n', "\r").into(),
         |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        |text| text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
         |text| {
             let mut encoder = GzEncoder::new(Vec::new(), Default::default());
             encoder.write_all(text.as_bytes()).unwrap();
