@@ -1,10 +1,12 @@
-# `make help` lists the targets and the variables. scripts/stages.txt lists the trainers and their order.
+# `make help` lists the targets and the variables. scripts/stages.sh lists the trainers and their order.
 
 # Make would expand a `$` in a user's path, and a shell would parse its quotes. So each command-line variable is frozen
 # as it was typed, and reaches the scripts through the environment, never through a recipe's text.
 given := $(foreach name,$(.VARIABLES),$(if $(filter command,$(origin $(name))),$(name)))
 $(foreach name,$(given),$(eval override $(name) := $$(value $(name)))$(eval export $(name)))
 MAKEOVERRIDES :=
+misspelt := $(if $(given),$(shell scripts/variables.sh '$(subst ',,$(given))'))
+$(if $(misspelt),$(error $(misspelt)))
 
 cargo := scripts/cargo.sh
 test_python = python=$$(scripts/python-env.sh test tests/outside/requirements/*.txt)
@@ -12,14 +14,16 @@ rules := $(shell scripts/stage.sh rules)
 stages := $(sort $(subst :, ,$(rules)))
 
 .DEFAULT_GOAL := all
-.PHONY: all plan $(stages) setup build install dist submit test lint bench test-gpu gpu-bundle test-slurm test-launchers help
+.PHONY: all variables plan $(stages) setup build install dist submit test lint bench test-gpu gpu-bundle test-slurm test-launchers help
 
 all: report
 
 # Every stage is always started: it compares its settings and inputs by content, which file times cannot do.
 $(foreach rule,$(rules),$(eval $(rule)))
-data: plan build
-$(stages):
+data: variables build
+	@scripts/stage.sh run data
+	@scripts/stage.sh announce
+$(filter-out data,$(stages)):
 	@scripts/stage.sh run $@
 
 # A stage's manifest is another name for the stage.
@@ -27,6 +31,9 @@ manifests := $(filter %/manifest.json,$(MAKECMDGOALS))
 ifneq ($(manifests),)
 $(manifests): $(or $(value OUT),artifacts)/%/manifest.json: % ; @:
 endif
+
+variables:
+	@scripts/stage.sh check
 
 plan:
 	@scripts/stage.sh plan

@@ -5,7 +5,9 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 CARGO_CONFIG=$ROOT/.cargo/config.toml
 PYTHON=${PYTHON:-python3}
 
-say() { printf 'auricle: %s\n' "$*" >&2; }
+# In a subshell, so that a closed log ends nothing else.
+log() { (printf '%s\n' "$*" >&2) || :; }
+say() { log "auricle: $*"; }
 
 fail() {
   say "$*"
@@ -24,13 +26,26 @@ as_path() {
   esac
 }
 
-check_quotes() { xargs true <<<"$1" &>/dev/null || fail "a quote is left open in: $1"; }
-
 # split_words ARRAY TEXT: appends TEXT's words to ARRAY. Quotes group words as in a shell, but nothing is expanded or run.
+# A backslash stays, as a regular expression needs it to, unless it stands unquoted before a quote or a space.
 split_words() {
+  # Bytes, so that a path in any encoding matches.
+  local LC_ALL=C
   local -n into=$1
-  check_quotes "$2"
-  mapfile -d '' -O "${#into[@]}" into < <(xargs -r printf '%s\0' <<<"$2")
+  local rest=$2 word space=$'^[ \t\r\n]+' piece=$'^(\'([^\']*)\'|"([^"]*)"|\\\\([ \'"])|([^ \t\r\n\'"]))'
+  while [[ -n $rest ]]; do
+    if [[ $rest =~ $space ]]; then
+      rest=${rest:${#BASH_REMATCH[0]}}
+      continue
+    fi
+    [[ $rest =~ $piece ]] || fail "a quote is left open in: $2"
+    word=
+    while [[ $rest =~ $piece ]]; do
+      word+=${BASH_REMATCH[2]}${BASH_REMATCH[3]}${BASH_REMATCH[4]}${BASH_REMATCH[5]}
+      rest=${rest:${#BASH_REMATCH[0]}}
+    done
+    into+=("$word")
+  done
 }
 
 # remembered KEY: the value that set-up last gave Cargo, if any.

@@ -1,48 +1,66 @@
 # shellcheck shell=bash
-# Sourced by whatever runs the pipeline: turns stages.txt and Make's variables into each stage's command.
+# Sourced by whatever runs the pipeline: turns stages.sh and Make's variables into each stage's command.
 # Users' text travels only in variables and arrays, so no shell ever parses it.
 
 source "$(dirname "${BASH_SOURCE[0]}")/cache.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/stages.sh"
 
-readonly INPUTS=(SPEECH NOISE CLEAN NOISY TEXT RTTM CTM) BINARIES=$ROOT/target/release
-declare -a trainers=() planned=() skipped=()
-declare -A family needs after program
+readonly INPUTS=(SPEECH NOISE ROOMS CLEAN NOISY TEXT RTTM CTM) BINARIES=$ROOT/target/release
+flag_variables=("${TRAINERS[@]^^}" DATA TRAIN REPORT)
+# shellcheck disable=SC2034
+readonly PIPELINE_VARIABLES=("${INPUTS[@]}" RECIPE OUT STAGES DEVICE "${flag_variables[@]/%/_FLAGS}")
+declare -a planned=() skipped=() holds=()
 
-read_stages() {
-  local stage row
-  while read -r stage row; do
-    [[ -n $stage && $stage != \#* ]] || continue
-    trainers+=("$stage")
-    read -r "family[$stage]" "needs[$stage]" "after[$stage]" "program[$stage]" <<<"$row"
-    [[ ${needs[$stage]} != - ]] || needs[$stage]=
-    [[ ${after[$stage]} != - ]] || after[$stage]=
-  done <"$ROOT/scripts/stages.txt"
-}
+# With this, the first stage refuses a section of the recipe that no stage would read.
+export AURICLE_SECTIONS="featurize ${TRAINERS[*]} evaluate"
 
 # contains WORD LIST...
 contains() { [[ " ${*:2} " == *" $1 "* ]]; }
 
-# links STAGE: each FLAG=STAGE that it takes with these inputs.
-links() {
-  local link input
-  for link in ${after[$1]//,/ }; do
-    input=${link#*|}
-    [[ $link == *\|* && -n ${!input:-} ]] || echo "${link%|*}"
-  done
+# The words of stages.sh.
+data_holds() { contains "$1" "${holds[@]}"; }
+needs() { data_holds "$1" || obstacle=${obstacle:-it needs $2}; }
+after() {
+  earlier+=("$1")
+  command+=("$2" "${OUT:-}/$1")
 }
 
-# predecessors STAGE: the stages that must end before it starts.
-predecessors() {
-  local link
+# describe STAGE: sets its `family`, the start of its `command`, the `earlier` stages that it waits for, and any `obstacle`.
+describe() {
+  local name
+  family='' obstacle='' earlier=(data)
   case $1 in
-    data) ;;
-    report) echo data "${trainers[@]}" ;;
+    data)
+      earlier=() command=(featurize)
+      for name in "${INPUTS[@]}"; do [[ -z ${!name:-} ]] || command+=("--${name,,}" "${!name}"); done
+      ;;
+    report)
+      earlier+=("${TRAINERS[@]}") command=(evaluate models --data "${OUT:-}/data")
+      for name in "${TRAINERS[@]}"; do ! contains "$name" "${planned[@]}" || command+=(--model "$OUT/$name"); done
+      for name in "${skipped[@]}"; do command+=(--skipped "$name"); done
+      ;;
     *)
-      echo data
-      for link in $(links "$1"); do echo "${link#*=}"; done
+      describe_trainer "$1"
+      command+=(--data "${OUT:-}/data")
       ;;
   esac
 }
+
+# stage_command STAGE: sets the array `command`.
+stage_command() {
+  local flags=${1^^}_FLAGS
+  describe "$1"
+  command[0]=$BINARIES/${command[0]}
+  if [[ -n $family ]]; then
+    [[ -z ${DEVICE:-} ]] || command+=(--device "$DEVICE")
+    split_words command "${TRAIN_FLAGS:-}"
+  fi
+  command+=(--out "$OUT/$1" --restart)
+  [[ -z ${RECIPE:-} ]] || command+=(--recipe "$RECIPE")
+  split_words command "${!flags:-}"
+}
+
+require_built() { [[ -x $1 ]] || fail "$1 is missing: run 'make build'."; }
 
 resolve_inputs() {
   local name demo=$ROOT/demo
@@ -62,100 +80,73 @@ resolve_inputs() {
   [[ ! $NOISE -ef $demo/noise ]] || : "${RECIPE=$ROOT/recipes/demo.toml}"
 }
 
-# Whether the speech brings its own transcripts. Plans are made before the build, so this goes by the look of the
-# source, and featurize does the real reading.
-speech_has_text() {
-  local source=${SPEECH:-$CLEAN} file
-  if [[ -d $source ]]; then
-    [[ ! -f $source/text ]] || return 0
-    while IFS= read -rd '' file; do
-      [[ ${file,,} != *.trans.txt ]] || return 0
-      set -- "${file%.*}".*
-      (($# < 2)) || return 0
-    done < <(find -L "$source" -iname '*.txt' ! -name '.*' -print0 2>/dev/null)
-    return 1
-  fi
-  # A header, or the first records of JSON. Dropping zero bytes lets UTF-16 match too.
-  grep -Eqai '(^|[",;|[:space:]])(text|transcript|transcription|sentence|wrd|words)([",;|[:space:]]|$)' \
-    < <(gzip -cdf -- "$source" 2>/dev/null | head -n 20 | head -c 65536 | tr -d '\0')
+# ask_featurize ARGUMENTS...: sets `holds`.
+ask_featurize() {
+  local words
+  require_built "$BINARIES/featurize"
+  words=$("$BINARIES/featurize" "$@" --holds) || exit
+  mapfile -t holds <<<"$words"
 }
 
-# obstacle STAGE: prints why it cannot run, if it cannot.
-obstacle() {
-  local choices name stage
-  for choices in ${needs[$1]//,/ }; do
-    for name in ${choices//|/ }; do [[ -z ${!name:-} ]] || continue 2; done
-    [[ \|$choices\| != *\|TEXT\|* ]] || ! speech_has_text || continue
-    echo "it needs ${choices//|/ or }"
-    return
-  done
-  for stage in $(predecessors "$1"); do
-    contains "$stage" "${planned[@]}" || echo "it needs the $stage stage"
-  done | head -n 1
+# Plans by what the inputs list, before there is a dataset.
+plan_by_inputs() {
+  stage_command data
+  ask_featurize "${command[@]:1}"
+  plan_stages
+}
+
+plan_by_dataset() {
+  ask_featurize --out "$OUT/data"
+  plan_stages
+}
+
+# Fails before any slow work, the build included, if the variables are wrong or could train nothing at best.
+check_variables() {
+  local stage
+  holds=(transcripts)
+  [[ -z ${NOISE:-}${NOISY:-} ]] || holds+=(noise)
+  [[ -z ${CTM:-} ]] || holds+=(ctm)
+  plan_stages
+  for stage in "${planned[@]}"; do stage_command "$stage"; done
+  ((${#planned[@]} > 2)) || announce_plan
 }
 
 # Fills `planned` with the stages to run, in order, and `skipped` with a "family: reason" for each that cannot.
 plan_stages() {
-  local chosen=() wanted=() name index stage reason
-  resolve_inputs
-  IFS=$' \t,' read -ra chosen <<<"${STAGES:-${family[*]}}"
-  for name in "${chosen[@]}"; do
-    contains "$name" "${family[@]}" ||
-      fail "STAGES has '$name', and the families are: $(printf '%s\n' "${family[@]}" | sort -u | xargs)."
-  done
+  local chosen=() families=() wanted=() name index stage
+  IFS=$' \t,' read -ra chosen <<<"${STAGES:-}"
   # Backwards, so that a chosen stage brings along the ones that it starts from.
-  for ((index = ${#trainers[@]} - 1; index >= 0; index--)); do
-    stage=${trainers[index]}
-    contains "${family[$stage]}" "${chosen[@]}" || contains "$stage" "${wanted[@]}" || continue
-    split_words wanted "$stage $(predecessors "$stage")"
+  for ((index = ${#TRAINERS[@]} - 1; index >= 0; index--)); do
+    stage=${TRAINERS[index]}
+    describe "$stage"
+    contains "$family" "${families[@]}" || families=("$family" "${families[@]}")
+    if contains "$family" "${chosen[@]:-$family}" || contains "$stage" "${wanted[@]}"; then
+      wanted+=("$stage" "${earlier[@]}")
+    fi
   done
-  planned=(data)
-  for stage in "${trainers[@]}"; do
+  for name in "${chosen[@]}"; do
+    contains "$name" "${families[@]}" || fail "STAGES has '$name', and the families are: ${families[*]}."
+  done
+  planned=(data) skipped=()
+  for stage in "${TRAINERS[@]}"; do
     contains "$stage" "${wanted[@]}" || continue
-    reason=$(obstacle "$stage")
-    if [[ -z $reason ]]; then
+    describe "$stage"
+    for name in "${earlier[@]}"; do
+      contains "$name" "${planned[@]}" || obstacle=${obstacle:-it needs the $name stage}
+    done
+    if [[ -z $obstacle ]]; then
       planned+=("$stage")
-    elif ! contains "${family[$stage]}:" "${skipped[@]}"; then
-      skipped+=("${family[$stage]}: $reason")
+    elif ! contains "$family:" "${skipped[@]}"; then
+      skipped+=("$family: $obstacle")
     fi
   done
   planned+=(report)
 }
 
-# Says what will run, before any slow work, and fails if that is nothing or a stage's flags can't be read.
+# Says what will run, and fails if that trains nothing.
 announce_plan() {
-  local reason stage
-  for stage in "${planned[@]}"; do stage_command "$stage"; done
+  local reason
   for reason in "${skipped[@]}"; do say "skipping $reason."; done
   ((${#planned[@]} > 2)) || fail "nothing can be trained on these inputs."
   say "stages ${planned[*]}, from ${SPEECH:-$NOISY} with ${RECIPE:-the default settings}, into $OUT"
 }
-
-# stage_command STAGE: sets the array `command`.
-stage_command() {
-  local name link flags=${1^^}_FLAGS
-  case $1 in
-    data)
-      command=(featurize)
-      for name in "${INPUTS[@]}"; do [[ -z ${!name:-} ]] || command+=("--${name,,}" "${!name}"); done
-      ;;
-    report)
-      command=(evaluate models --data "$OUT/data")
-      for name in "${trainers[@]}"; do ! contains "$name" "${planned[@]}" || command+=(--model "$OUT/$name"); done
-      for name in "${skipped[@]}"; do command+=(--skipped "$name"); done
-      ;;
-    *)
-      read -ra command <<<"${program[$1]}"
-      command+=(--data "$OUT/data")
-      for link in $(links "$1"); do command+=("--${link%=*}" "$OUT/${link#*=}"); done
-      [[ -z ${DEVICE:-} ]] || command+=(--device "$DEVICE")
-      split_words command "${TRAIN_FLAGS:-}"
-      ;;
-  esac
-  command[0]=$BINARIES/${command[0]}
-  command+=(--out "$OUT/$1" --restart)
-  [[ -z ${RECIPE:-} ]] || command+=(--recipe "$RECIPE")
-  split_words command "${!flags:-}"
-}
-
-read_stages

@@ -1,28 +1,46 @@
 #!/usr/bin/env bash
-# The Makefile's view of the pipeline.
+# The pipeline as the Makefile and SLURM's jobs see it.
 #   stage.sh rules      prints a STAGE:PREDECESSOR rule for each link
-#   stage.sh plan       checks Make's variables, and says what will run
+#   stage.sh check      checks Make's variables; it needs no build
+#   stage.sh plan       says what would run on the inputs
+#   stage.sh announce   says what will run on the finished dataset
 #   stage.sh run STAGE  runs the stage, if it is planned; the program itself knows whether it is up to date
 set -euo pipefail
 source "$(dirname "$0")/pipeline.sh"
 
+[[ $1 == rules ]] || resolve_inputs
 case $1 in
   rules)
-    for stage in "${trainers[@]}" report; do
-      for earlier in $(predecessors "$stage"); do echo "$stage:$earlier"; done
+    for stage in "${TRAINERS[@]}" report; do
+      describe "$stage"
+      for name in "${earlier[@]}"; do echo "$stage:$name"; done
     done
     ;;
+  check)
+    check_variables
+    ;;
   plan)
-    plan_stages
+    check_variables
+    if [[ -x $BINARIES/featurize ]]; then
+      plan_by_inputs
+    else
+      say "until 'make build', the plan assumes that the speech has transcripts."
+    fi
+    announce_plan
+    ;;
+  announce)
+    plan_by_dataset
     announce_plan
     ;;
   run)
-    plan_stages
-    contains "$2" "${planned[@]}" || exit 0
+    if [[ $2 != data ]]; then
+      plan_by_dataset
+      contains "$2" "${planned[@]}" || exit 0
+    fi
     stage_command "$2"
-    [[ -x ${command[0]} ]] || fail "${command[0]} is missing: run 'make build'."
-    printf '%q ' "${command[@]#"$ROOT/"}" >&2
-    echo >&2
+    require_built "${command[0]}"
+    printf -v shown '%q ' "${command[@]#"$ROOT/"}"
+    log "$shown"
     exec "${command[@]}"
     ;;
 esac

@@ -9,20 +9,23 @@ RESOURCES=$(as_path "${RESOURCES:-$SLURM_FOLDER/resources.txt}")
 declare -A resources job_ids
 
 read_resources() {
-  local name row known=(all train data finish "${trainers[@]}" report)
+  local name row lines _checked=() known=(all train data finish "${TRAINERS[@]}" report)
   [[ -f $RESOURCES ]] || fail "RESOURCES is '$RESOURCES', which is not a file."
+  require "$PYTHON" "Python 3, or name yours with PYTHON=PATH"
+  lines=$("$PYTHON" -c 'import sys; print(open(sys.argv[1], encoding="utf-8-sig").read())' "$RESOURCES" 2>/dev/null) ||
+    fail "cannot read $RESOURCES as UTF-8 text."
   while read -r name row; do
     [[ -n $name ]] || continue
     contains "$name" "${known[@]}" || fail "$RESOURCES has a line for '$name', and the names are: ${known[*]}."
-    check_quotes "$row"
+    split_words _checked "$row"
     resources[$name]+=" $row"
-  done < <(sed -E '1s/^\xEF\xBB\xBF//; s/\r$//; s/(^|\s)#.*//' "$RESOURCES" && echo)
+  done < <(sed -E 's/(^|\s)#.*//' <<<"$lines")
 }
 
 # options_of JOB: prints its sbatch options.
 options_of() {
   local shared=
-  ! contains "$1" "${trainers[@]}" || shared=${resources[train]:-}
+  ! contains "$1" "${TRAINERS[@]}" || shared=${resources[train]:-}
   printf '%s \n' "${resources[all]:-} $shared ${resources[$1]:-}"
 }
 
@@ -44,8 +47,8 @@ log_pattern() {
 
 # submit JOB PREDECESSOR...: submits the array `command`.
 submit() {
-  local name=$1 earlier dependency='' options=() id
-  for earlier in "${@:2}"; do dependency+=${job_ids[$earlier]:+:${job_ids[$earlier]}}; done
+  local name=$1 before dependency='' options=() id
+  for before in "${@:2}"; do dependency+=${job_ids[$before]:+:${job_ids[$before]}}; done
   [[ -z $dependency ]] || options+=("--dependency=afterok$dependency" --kill-on-invalid-dep=yes)
   split_words options "$(options_of "$name")"
   id=$(sbatch --parsable --job-name="auricle-$name" --export=ALL --output="$(log_pattern "$name")" \
@@ -57,30 +60,41 @@ submit() {
   echo "$name ${job_ids[$name]}"
 }
 
+# deferred_command STAGE: sets `command` to one that plans again when the job starts, by what the dataset really holds.
+deferred_command() {
+  local name
+  command=(env)
+  for name in "${PIPELINE_VARIABLES[@]}"; do [[ ! -v $name ]] || command+=("$name=${!name}"); done
+  # A job that was given a GPU must fail rather than train on the CPU.
+  ! asks_for_gpu "$1" || command+=("DEVICE=${DEVICE:-cuda}")
+  command+=(bash "$ROOT/scripts/stage.sh" run "$1")
+}
+
 require sbatch "SLURM's client, or run this on a login node"
-plan_stages
+resolve_inputs
+check_variables
 read_resources
-announce_plan
 for stage in "${planned[@]}" finish; do
   [[ $stage == data ]] || ! is_array "$stage" || fail "$RESOURCES makes $stage an array job, and only data can be one."
   ! asks_for_gpu "$stage" || export CUDA=${CUDA:-1}
 done
 env -u MAKEFLAGS "$@" >&2
+plan_by_inputs
+announce_plan
 mkdir -p "$OUT/logs"
 
-for stage in "${planned[@]}"; do
-  # A job that was given a GPU must fail rather than train on the CPU.
-  device=${DEVICE:-}
-  ! asks_for_gpu "$stage" || device=${device:-cuda}
-  DEVICE=$device stage_command "$stage"
-  if is_array "$stage"; then
-    command+=(--shard auto)
-    submit data
-    command=("${command[0]}" --finish --out "$OUT/data")
-    submit finish data
-  else
-    mapfile -t earlier < <(predecessors "$stage" | xargs -rn1)
-    submit "$stage" "${earlier[@]}" finish
-  fi
+stage_command data
+if is_array data; then
+  command+=(--shard auto)
+  submit data
+  command=("${command[0]}" --finish --out "$OUT/data")
+  submit finish data
+else
+  submit data
+fi
+for stage in "${planned[@]:1}"; do
+  describe "$stage"
+  deferred_command "$stage"
+  submit "$stage" "${earlier[@]}" finish
 done
 say "the jobs' logs go to $OUT/logs"

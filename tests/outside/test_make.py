@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -15,22 +16,23 @@ with open("calls", "a") as calls:
     print(json.dumps([os.path.basename(sys.argv[0]), *sys.argv[1:]]), file=calls)
 """
 
-STAGES = """
-gan      gan    NOISE|NOISY    -                           train-gan
-aligner  ppg    TEXT           -                           train-gan aligner
-critic   mimic  -              aligner=aligner             train-gan critic
-actor    mimic  CTM,NOISE      critic=critic,base=gan      train-gan actor
-"""
+# Answers as if the data held what the file `holds` says.
+FEATURIZE = RECORDER.replace(
+    "with open", 'if "--holds" in sys.argv:\n    sys.exit(print(open("holds").read()))\nwith open'
+)
+
+TRAINERS = ["gan", "vad", "recognizer", "synthesizer", "critic", "actor", "mimic"]
 
 
 @pytest.fixture
 def calls(make, checkout):
-    """Runs Make on a table of four trainers, and returns each stage's command in the order that they ran."""
-    (checkout / "scripts/stages.txt").write_text(STAGES)
-    for name in ("featurize", "train-gan", "evaluate"):
+    """Runs Make on data that `holds` some things, and returns each stage's command in the order that they ran."""
+    stand_in(checkout / "target/release/featurize", FEATURIZE)
+    for name in ("train-gan", "train-vad", "train-ppg", "train-mimic", "evaluate"):
         stand_in(checkout / "target/release" / name, RECORDER)
 
-    def record(*goals, **variables):
+    def record(*goals, holds="noise\ntranscripts", **variables):
+        (checkout / "holds").write_text(holds)
         (checkout / "calls").write_text("")
         make(*goals, at=checkout, BUILD=0, **variables)
         commands = map(json.loads, (checkout / "calls").read_text().splitlines())
@@ -50,15 +52,18 @@ def values(command, flag):
 
 
 def test_users_text_reaches_the_programs_as_it_is(calls, checkout):
-    for name in ("speech", "noise", "text", "recipe"):
+    inputs = ("speech", "noise", "rooms", "text", "recipe")
+    for name in inputs:
         (checkout / f"{AWKWARD}{name}").touch()
-    paths = {name.upper(): f"{AWKWARD}{name}" for name in ("speech", "noise", "text", "recipe", "out")}
+    paths = {name.upper(): f"{AWKWARD}{name}" for name in (*inputs, "out")}
     ran = calls("all", GAN_FLAGS="""--set 'a=$b c' --set d="`e`" """, **paths)
-    for name in ("speech", "noise", "text", "recipe"):
+    for name in inputs:
         assert values(ran["data"], f"--{name}") == [f"{AWKWARD}{name}"]
     assert values(ran["gan"], "--data") == [f"{AWKWARD}out/data"]
     assert values(ran["gan"], "--set") == ["a=$b c", "d=`e`"]
     assert not (checkout / "ran").exists()
+    flags = r"""--set a=^(p\d+)_ --set 'b=\w\\' --set c=x\ y --set "d=\." --set '' """
+    assert values(calls("data", DATA_FLAGS=flags)["data"], "--set") == [r"a=^(p\d+)_", r"b=\w\\", "c=x y", r"d=\.", ""]
     assert values(calls("data", OUT="-x")["data"], "--out") == ["./-x/data"]
 
 
@@ -74,50 +79,58 @@ def test_the_demos_recipe_and_text_are_only_for_its_audio(calls, checkout):
 
 
 def test_stages_run_in_order_under_many_jobs(calls):
-    ran = calls("-j8", "all", CTM="Makefile", DEVICE="cpu")
+    ran = calls("-j8", "all", DEVICE="cpu")
     order = list(ran)
-    assert order[0] == "data" and order[-2:] == ["actor", "report"] and order.index("aligner") < order.index("critic")
+    assert order[0] == "data" and order[-1] == "report"
+    assert sorted(("mimic", "actor", "critic", "recognizer"), key=order.index) == [
+        "recognizer",
+        "critic",
+        "actor",
+        "mimic",
+    ]
     assert values(ran["actor"], "--critic") == ["artifacts/critic"] and values(ran["actor"], "--device") == ["cpu"]
-    assert values(ran["report"], "--model") == [f"artifacts/{name}" for name in ("gan", "aligner", "critic", "actor")]
+    assert values(ran["report"], "--model") == [f"artifacts/{name}" for name in TRAINERS]
 
 
 def test_a_family_without_its_labels_is_skipped_and_reported(calls):
-    ran = calls("all", TEXT="")
-    assert list(ran) == ["data", "gan", "report"]
-    assert values(ran["report"], "--skipped") == ["ppg: it needs TEXT", "mimic: it needs the aligner stage"]
+    ran = calls("all", holds="noise")
+    assert list(ran) == ["data", "gan", "vad", "report"]
+    assert values(ran["report"], "--skipped") == ["ppg: it needs TEXT", "mimic: it needs CTM or TEXT"]
 
 
-def test_the_critic_needs_the_recogniser_only_without_a_ctm(calls, root, checkout):
-    shutil.copy(root / "scripts/stages.txt", checkout / "scripts")
-    for name in ("train-ppg", "train-mimic"):
-        stand_in(checkout / "target/release" / name, RECORDER)
-    aligned, labelled = calls("all", STAGES="mimic"), calls("all", STAGES="mimic", CTM="Makefile", TEXT="")
+def test_the_critic_needs_the_recogniser_only_without_a_ctm(calls):
+    aligned, labelled = calls("all", STAGES="mimic"), calls("all", STAGES="mimic", holds="noise\nctm")
     assert list(aligned) == ["data", "recognizer", "critic", "actor", "mimic", "report"]
     assert values(aligned["critic"], "--aligner") == ["artifacts/recognizer"]
     assert list(labelled) == ["data", "critic", "actor", "mimic", "report"] and "--aligner" not in labelled["critic"]
 
 
+def test_only_the_chosen_stages_run(calls):
+    assert list(calls("all", STAGES="ppg")) == ["data", "recognizer", "synthesizer", "report"]
+    assert list(calls("out/gan/manifest.json", OUT="out")) == ["data", "gan"]
+
+
 @pytest.mark.parametrize(
     ("files", "source", "transcribed"),
     [
-        ({"s/19/19-1.trans.txt": ""}, "s", True),
-        ({"s/a b.wav": "", "s/a b.txt": ""}, "s", True),
+        ({"s/19/19-1.trans.txt": "19-1-0 a", "s/19/19-1-0.flac": ""}, "s", True),
         ({"s/a.wav": "", "s/README.txt": ""}, "s", False),
-        ({"s.tsv": "path\tsentence\r\n"}, "s.tsv", True),
-        ({"s.jsonl": '{"audio_filepath": "context/a.wav"}'}, "s.jsonl", False),
+        ({"s.csv": "path,normalized_text\r\na.wav,hello"}, "s.csv", True),
+        ({"s.txt": "spoken words.ogg\n"}, "s.txt", False),
     ],
 )
-def test_transcripts_that_come_with_the_speech_count(calls, checkout, files, source, transcribed):
+def test_featurize_says_whether_the_speech_has_transcripts(make, binaries, tmp_path, files, source, transcribed):
     for name, content in files.items():
-        (checkout / name).parent.mkdir(parents=True, exist_ok=True)
-        (checkout / name).write_text(content)
-    assert ("aligner" in calls("all", SPEECH=source, NOISE="scripts")) == transcribed
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    plan = make("plan", SPEECH=tmp_path / source, OUT=tmp_path / "out").stderr
+    assert ("recognizer" in plan) == transcribed and not (tmp_path / "out").exists()
 
 
-def test_a_chosen_family_brings_what_it_starts_from(calls):
-    assert list(calls("all", STAGES="ppg")) == ["data", "aligner", "report"]
-    assert set(calls("all", STAGES="mimic")) == {"data", "gan", "aligner", "critic", "report"}
-    assert list(calls("out/gan/manifest.json", OUT="out")) == ["data", "gan"]
+def test_a_section_that_no_stage_reads_is_refused_before_any_work(make, binaries, tmp_path):
+    (tmp_path / "recipe.toml").write_text("[denoiser]\nsteps = 1\n")
+    refused = make("all", BUILD=0, RECIPE=tmp_path / "recipe.toml", OUT=tmp_path / "out", expect=2)
+    assert "unknown section [denoiser]" in refused.stderr and not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(
@@ -127,6 +140,8 @@ def test_a_chosen_family_brings_what_it_starts_from(calls):
         ({"CLEAN": "demo"}, "or CLEAN and NOISY"),
         ({"STAGES": "gun"}, "STAGES has 'gun', and the families are: gan"),
         ({"SPEECH": "scripts", "STAGES": "gan"}, "skipping gan: it needs NOISE or NOISY"),
+        ({"NOIZE": "demo"}, "there is no variable NOIZE; the nearest is NOISE."),
+        ({"gan_flag": "x"}, "the nearest is GAN_FLAGS."),
         ({"GAN_FLAGS": "--set 'a"}, "a quote is left open"),
     ],
 )
@@ -136,19 +151,30 @@ def test_bad_variables_are_refused_before_the_build(make, checkout, variables, m
 
 
 @pytest.mark.parametrize(("options", "gpu"), [("--gpus-per-node=2", True), ("--gres gpu:1", True), ("--mem=1G", False)])
-def test_submit_chains_the_jobs_and_prepares_for_gpus(make, checkout, options, gpu):
-    (checkout / "scripts/stages.txt").write_text(STAGES)
-    (checkout / "resources").write_text(f"all --time=5 # --gpus=1\r\ndata -a 0-1\r\ncritic {options}")
+def test_submit_chains_the_jobs_and_prepares_for_gpus(make, calls, checkout, options, gpu):
+    (checkout / "holds").write_text("noise\ntranscripts")
+    resources = f"# mine\r\nall --time=5 # --gpus=1\r\ndata -a 0-1\r\ngan {options}"
+    (checkout / "resources").write_text(resources, encoding="utf-8-sig")
     stand_in(checkout / "bin/sbatch", RECORDER + 'print(len(open("calls").readlines()))')
     stand_in(checkout / "scripts/setup.sh", '#!/bin/sh\necho "$CUDA" >cuda')
     path = f"{checkout / 'bin'}:{os.environ['PATH']}"
-    submitted = make("-s", "submit", at=checkout, env={"PATH": path}, CARGO="true", RESOURCES="resources").stdout
-    assert submitted.split() == ["data", "1", "finish", "2", "gan", "3", "aligner", "4", "critic", "5", "report", "6"]
-    data, finish, gan, _, critic, report = map(json.loads, (checkout / "calls").read_text().splitlines())
-    assert values(data, "--shard") == ["auto"] and "--dependency=afterok:1" in finish
-    assert "--dependency=afterok:1:4:2" in critic and "--dependency=afterok:1:3:4:5:2" in report
-    assert values(critic, "--device") == ["cuda"] * gpu and values(gan, "--device") == []
+    variables = {"CARGO": "true", "RESOURCES": "resources", "STAGES": "gan ppg", "ROOMS": "demo", "OUT": AWKWARD}
+    submitted = make("-s", "submit", at=checkout, env={"PATH": path}, **variables).stdout
+    assert submitted.split()[::2] == ["data", "finish", "gan", "recognizer", "synthesizer", "report"]
+    data, finish, *later = map(json.loads, (checkout / "calls").read_text().splitlines())
+    assert values(data, "--shard") == ["auto"] and values(data, "--rooms") == ["demo"]
+    assert "--dependency=afterok:1" in finish
+    assert "--dependency=afterok:1:4:2" in later[2] and "--dependency=afterok:1:3:4:5:2" in later[3]
     assert (checkout / "cuda").read_text().strip() == "1" * gpu
+
+    # The jobs start, and the dataset turns out to have lost its transcripts.
+    (checkout / "holds").write_text("noise")
+    (checkout / "calls").write_text("")
+    for job in later:
+        subprocess.run(job[job.index("env") :], cwd=checkout, check=True)
+    gan, report = map(json.loads, (checkout / "calls").read_text().splitlines())
+    assert values(gan, "--device") == ["cuda"] * gpu
+    assert values(report, "--model") == [f"{AWKWARD}/gan"] and values(report, "--skipped") == ["ppg: it needs TEXT"]
 
 
 def test_only_what_a_change_affects_runs_again(make, binaries, small_corpus, tiny_recipe, tmp_path):
