@@ -65,6 +65,7 @@ test: build
 
 lint: setup
 	$(cargo) fmt --all --check
+	rustfmt --edition 2024 --check crates/nets/src/layers/*.rs # a macro declares these, so cargo fmt misses them
 	$(cargo) clippy --release --workspace --all-targets --locked -- --deny warnings
 	$(test_python) && scripts/lint.sh "$$python"
 

@@ -23,10 +23,10 @@ def some_of(folder: Path, seconds: int) -> NDArray[np.float32]:
     return np.resize(np.concatenate(parts), seconds * RATE_HZ)
 
 
-def write_repeated(path: Path, samples: NDArray[np.float32], seconds: int) -> Path:
+def write_repeated(path: Path, samples: NDArray[np.float32], seconds: int, rate_hz: int = RATE_HZ) -> Path:
     """A 16-bit WAV file of that length, which holds `samples` again and again."""
     integers = (np.clip(samples, -1, 1) * 32767).astype(np.int16)
-    with soundfile.SoundFile(path, "w", RATE_HZ, 1, "PCM_16") as out:
-        for start in range(0, seconds * RATE_HZ, len(integers)):
-            out.write(integers[: seconds * RATE_HZ - start])
+    with soundfile.SoundFile(path, "w", rate_hz, 1, "PCM_16") as out:
+        for start in range(0, seconds * rate_hz, len(integers)):
+            out.write(integers[: seconds * rate_hz - start])
     return path

@@ -5,8 +5,9 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import soxr
 
-from harness.audio import some_of, write_repeated
+from harness.audio import RATE_HZ, some_of, write_repeated
 from harness.programs import Command, auricle, on_cores, peer, run
 from harness.results import Row, by_turns, note
 from pairs import AUDIO_RATE, Setting
@@ -15,13 +16,15 @@ LONG_S = 3 * 3600
 MOST_MB = 100
 # Every side hears the same minute of audio, repeated so often that its turn takes a few seconds.
 LOOP_S = 60
+# The rate that the peers work at.
+RATES_HZ = {"enhance": 48_000, "vad": RATE_HZ}
 
 
-def recording(setting: Setting, folder: Path, seconds: int) -> Path:
+def recording(setting: Setting, folder: Path, seconds: int, rate_hz: int) -> Path:
     """Speech with noise 10 dB below it."""
     speech, noise = (some_of(setting.corpus / part, LOOP_S) for part in ("speech", "noise"))
     mixture = speech + noise * np.float32(speech.std() / noise.std() / 10**0.5)
-    return write_repeated(folder / f"{seconds}.wav", mixture, seconds)
+    return write_repeated(folder / f"{seconds}.wav", soxr.resample(mixture, RATE_HZ, rate_hz), seconds, rate_hz)
 
 
 def infer(task: str, audio: Path, out: Path) -> Command:
@@ -37,7 +40,7 @@ def speeds(
 
         def side(name: str | None, full_s: int) -> Callable[[], float]:
             seconds = max(round(full_s * setting.size), 1)
-            audio = recording(setting, folder, seconds)
+            audio = recording(setting, folder, seconds, RATES_HZ[task])
 
             def speed() -> float:
                 if name:
@@ -57,7 +60,7 @@ def memory(setting: Setting) -> Iterator[Row]:
     note("infer on a long recording")
     with setting.folder() as folder:
         seconds = round(LONG_S * setting.size)
-        audio = recording(setting, folder, seconds)
+        audio = recording(setting, folder, seconds, RATES_HZ["enhance"])
         for task in ("enhance", "vad"):
             peak_mb = run(infer(task, audio, folder)).peak_mb
             yield Row(
@@ -65,13 +68,13 @@ def memory(setting: Setting) -> Iterator[Row]:
             )
 
 
-DENOISERS = [("RNNoise", "rnnoise", 60, 5.0), ("DeepFilterNet3", "deepfilternet", 60, 10.0)]
+DENOISERS = [("RNNoise", "rnnoise", 60, 4.0), ("DeepFilterNet3", "deepfilternet", 60, 6.0)]
 DETECTORS = [
     ("Silero, a frame a call", "silero", 300, 2.0),
     ("Silero, 512 frames a call", "silero-sequence", 1800, 2.0),
 ]
 PARTS: dict[str, Callable[[Setting], Iterator[Row]]] = {
-    "enhance": partial(speeds, "enhance", "Denoising", 600, DENOISERS),
+    "enhance": partial(speeds, "enhance", "Denoising 48 kHz", 300, DENOISERS),
     "vad": partial(speeds, "vad", "Detecting speech", 1800, DETECTORS),
     "long": memory,
 }

@@ -136,12 +136,14 @@ def turn(setting: Setting, command: Command, step_audio_s: Callable[[dict[str, A
 def rows(name: str, trainer: Trainer, setting: Setting) -> Iterator[Row]:
     note(f"training the {name}")
     keys = [f"precision={setting.precision}", "valid_utterances=2", "select=loss"]
+    # The twins take every row for clean speech, so the run that they must agree with does too.
+    checked = ["--set=mix.max_background_db=0"] if trainer.twin in ("denoiser", "actor") else []
     stage = auricle(
         *trainer.command, "--data", dataset(setting), "--device", setting.device, "--threads", setting.cores
     )
     with setting.folder() as model:
         # This short run describes the network and the settings to the twin, which must then agree with it.
-        run([*stage, "--steps", 4, "--out", model, *(f"--set={key}" for key in keys)])
+        run([*stage, "--steps", 4, "--out", model, *checked, *(f"--set={key}" for key in keys)])
         if trainer.twin == "detector":
             probe = write_repeated(model / "probe.wav", some_of(setting.corpus / "speech", 10), 10)
             run(auricle("train-vad", "detect", probe, model, "--model", model, "--device", "cpu"))

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from peers.channels import fitted
 from peers.corpus import Json, Part, Samples, spread
-from peers.mixer import Mixer, fitted
+from peers.mixer import Mixer
 from peers.twin import Batch, LogMel, Twin, mask
 
 VALID_FRAMES = 2000
@@ -55,7 +56,8 @@ class Actor(Twin):
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
         examples = [self.mixer.example(rng) for _ in range(self.recipe["batch_size"])]
-        sides = (np.stack([fitted(pair[side], self.mixer.length) for pair in examples]) for side in (0, 1))
+        cleans, noisies, _ = zip(*examples, strict=True)
+        sides = (np.stack([fitted(each, self.mixer.length) for each in side]) for side in (cleans, noisies))
         clean, noisy = map(self.features, sides)
         frames = [clean.shape[1] - (self.mixer.length - len(pair[0])) // self.mel.hop for pair in examples]
         return {"clean": clean, "noisy": noisy, "frames": torch.tensor(frames)}

@@ -8,9 +8,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from peers.channels import fitted
 from peers.corpus import Part, spread
 from peers.layers import Stack
-from peers.mixer import Mixer, fitted
+from peers.loudness import Loudness
+from peers.mixer import Mixer
 from peers.twin import Batch, Twin, mask, triangles, window
 
 VALID_S = 8
@@ -40,7 +42,7 @@ class Denoiser(Twin):
         assert config["mapping"] == "mask" and self.weights["waveform"] == 0, "only the default has a twin"
         self.network = self.stack = Stack(config["layers"], config["channels"])
         self.optimizer, self.mixer = self.recipe["optimizers"]["regression"], Mixer(corpus, self.recipe["mix"])
-        self.fft, self.hop = config["stft"]["fft_samples"], config["stft"]["hop_samples"]
+        self.fft, self.hop = config["stft"]["fft_samples"], config["stft"]["hop_samples"] * config["passes"]
         self.window, self.spread = (
             window(config["stft"]).to(device),
             warp(self.fft // 2 + 1, config["channels"]).to(device),
@@ -49,12 +51,19 @@ class Denoiser(Twin):
         thirds = (3 * torch.log2(torch.fft.rfftfreq(self.fft, 1 / config["sample_rate"]) / 150)).round()
         self.thirds = (thirds[:, None] == torch.arange(OCTAVE_THIRDS)).float().to(device)
         self.segment = max(round(0.384 * config["sample_rate"] / self.hop), 3)
+        self.loudness = Loudness(self.fft, self.hop, config["sample_rate"], device)
 
     def batch(self, step: int, rng: np.random.Generator) -> Batch:
         examples = [self.mixer.example(rng) for _ in range(self.recipe["batch_size"])]
-        clean, noisy = (np.stack([fitted(pair[side], self.mixer.length) for pair in examples]) for side in (0, 1))
+        cleans, noisies, rates = zip(*examples, strict=True)
+        clean, noisy = (np.stack([fitted(each, self.mixer.length) for each in side]) for side in (cleans, noisies))
         lengths = torch.tensor([len(pair[0]) for pair in examples])
-        return {"clean": torch.from_numpy(clean), "noisy": torch.from_numpy(noisy), "lengths": lengths}
+        return {
+            "clean": torch.from_numpy(clean),
+            "noisy": torch.from_numpy(noisy),
+            "lengths": lengths,
+            "rates": torch.tensor(rates),
+        }
 
     def analyse(self, samples: Tensor) -> Spectrum:
         width, lead = samples.shape[1], self.fft // 2
@@ -64,6 +73,9 @@ class Denoiser(Twin):
 
     def losses(self, batch: Batch) -> dict[str, Tensor]:
         lengths, noisy, target = batch["lengths"], self.analyse(batch["noisy"]), self.analyse(batch["clean"])
+        if "rates" in batch:
+            within = mask(batch["rates"] * self.fft // (2 * self.config["sample_rate"]) + 1, self.fft // 2 + 1)[:, None]
+            noisy = noisy[0] * within, noisy[1] * within
         with torch.autocast(self.device.type, enabled=False):
             level = (power(noisy) @ self.pool + 1e-9).log() * 0.25 + 1
         logits = self.stack.batch_first(level)
@@ -72,8 +84,8 @@ class Denoiser(Twin):
             frames = (lengths + self.fft // 2 + self.hop - 1) // self.hop
             terms = self.terms((noisy[0] * gains, noisy[1] * gains), target, frames)
         terms["loss"] = terms["spectrum"] + self.weights["snr"] * terms["error_db"]
-        if "envelope" in terms:
-            terms["loss"] = terms["loss"] + self.weights["envelope"] * terms["envelope"]
+        for name in ("envelope", "loudness"):
+            terms["loss"] = terms["loss"] + self.weights[name] * terms[name]
         return {name: (values * lengths).sum() / lengths.sum() for name, values in terms.items()}
 
     def terms(self, estimate: Spectrum, target: Spectrum, frames: Tensor) -> dict[str, Tensor]:
@@ -93,11 +105,12 @@ class Denoiser(Twin):
 
         real, imaginary, magnitude = map(error, compressed(estimate, powers[0]), compressed(target, powers[1]))
         plain = error(estimate[0], target[0]) + error(estimate[1], target[1])
-        terms = {
+        return {
             "spectrum": self.weights["complex"] * (real + imaginary) + self.weights["magnitude"] * magnitude,
             "error_db": 10 * (plain / (mean(powers[1]) + 2.5e-4) + 1e-3).log10(),
+            "envelope": self.envelope_error(powers, frames, valid),
+            "loudness": self.loudness.error(powers, frames, valid),
         }
-        return terms | ({"envelope": self.envelope_error(powers, frames, valid)} if self.weights["envelope"] else {})
 
     def envelope_error(self, powers: tuple[Tensor, Tensor], frames: Tensor, valid: Tensor) -> Tensor:
         length, stride = self.segment, self.segment // 3

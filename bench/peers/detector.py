@@ -10,9 +10,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from peers import sounds
+from peers.channels import fitted
 from peers.corpus import Samples
 from peers.layers import Stack
-from peers.mixer import Mixer, within_full_scale
+from peers.mixer import Mixer, Plan, within_full_scale
 from peers.sounds import RATE_HZ, log_uniform
 from peers.twin import Batch, LogMel, Twin
 
@@ -33,17 +34,17 @@ class Detector(Twin):
         self.network = self.stack = Stack(self.config["layers"], self.config["mel"]["bands"])
         self.mixer, self.hop = Mixer(corpus, self.scenes), self.mel.hop
 
-    def arrange(self, rng: Generator, row: int) -> tuple[Samples, Samples]:
+    def arrange(self, rng: Generator, row: int, plan: Plan) -> tuple[Samples, Samples]:
         """Turns of the utterance with pauses between them, and a label for each hop."""
-        settings, speech, length = self.scenes, self.mixer.speech, self.mixer.length
-        track, labels = np.zeros(length, np.float32), np.zeros(length // self.hop + 1, np.float32)
+        settings, speech, length = self.scenes, self.mixer.speech, int(self.mixer.length / plan.slowness)
+        track, labels = np.zeros(length, np.float32), np.zeros(self.mixer.length // self.hop + 1, np.float32)
         if rng.random() < settings["noise_only_share"]:
             return track, labels
         segments, available = speech.rows[row]["speech"], int(speech.lengths[row])
         cuts = [(before[1] + after[0]) // 2 for before, after in itertools.pairwise(segments)]
-        ratio, start, at = self.mixer.speed_ratio(rng), int(rng.integers(available)), 0
+        ratio, start, at = plan.speed, int(rng.integers(available)), 0
         if rng.random() < 0.5:
-            at = int(rng.uniform(0, min(settings["pause_s"][1], settings["length_s"])) * RATE_HZ)
+            at = int(rng.uniform(0, min(settings["pause_s"][1], length / RATE_HZ)) * RATE_HZ)
             start = max((cut for cut in cuts if cut <= start), default=0)
         while at < length:
             end = next((cut for cut in cuts if cut > start and rng.random() < settings["pause_share"]), available)
@@ -55,26 +56,23 @@ class Detector(Twin):
                 turn[-len(FADE) :] *= FADE[::-1]
             track[at : at + len(turn)] = turn
             for segment in segments:
-                first, last = (int(at + min(max(edge - start, 0), count) / ratio) // self.hop for edge in segment)
+                places = (at + min(max(edge - start, 0), count) / ratio for edge in segment)
+                first, last = (int(place * plan.slowness) // self.hop for place in places)
                 labels[first:last] = 1
             at, start = at + len(turn) + int(log_uniform(rng, *settings["pause_s"]) * RATE_HZ), end % available
         return track, labels
 
     def scene(self, rng: Generator) -> tuple[Samples, Samples]:
-        row, length = self.mixer.speech.draw(rng), self.mixer.length
-        (samples, labels), speech_power = self.arrange(rng, row), self.mixer.speech.rows[row]["power"]
-        # The offset keeps the filters out of the slow denormal range, as in the stage.
-        samples = sounds.equalised(rng, samples + np.float32(1e-20), self.scenes["equalizer_db"])
-        if room := self.mixer.room(rng):
-            (samples,) = sounds.convolved(samples, room[0])
-        change = [int(rng.integers(1, length))] if rng.random() < self.scenes["noise_change_share"] else []
-        for part in np.split(samples, change):
-            part += self.mixer.noise(rng, len(part), speech_power)
-        if rng.random() < self.scenes["telephone_share"]:
-            below = sounds.biquad(rng.uniform(100, 300) / RATE_HZ, [0, 0, 1], [1, 2**0.5, 1])
-            above = sounds.biquad(rng.uniform(3400, 4000) / RATE_HZ, [1, 0, 0], [1, 2**0.5, 1])
-            samples = sounds.filtered([below] * 2 + [above] * 6, samples)
-        return within_full_scale(samples * self.mixer.level_gain(rng, speech_power))[0], labels
+        row, plan = self.mixer.speech.draw(rng), self.mixer.plan(rng)
+        (samples, labels), speech_power = self.arrange(rng, row, plan), self.mixer.speech.rows[row]["power"]
+        samples = fitted(self.mixer.spoken(rng, plan, samples), self.mixer.length)
+        if plan.room:
+            (samples,) = sounds.convolved(samples, plan.room[0])
+        noisy = samples[int(plan.noise_start * len(samples)) :]
+        change = [int(rng.integers(1, len(noisy)))] if rng.random() < self.scenes["noise_change_share"] else []
+        for part in np.split(noisy, change):
+            part += self.mixer.noise(rng, plan, len(part), speech_power)
+        return plan.line.damage(within_full_scale(samples * self.mixer.level_gain(rng, speech_power))[0]), labels
 
     def features(self, samples: Samples) -> Tensor:
         lead = len(self.mel.window) - self.config["look_ahead_samples"]

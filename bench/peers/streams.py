@@ -1,6 +1,6 @@
-"""`streams NAME FILE`: runs a denoiser or a detector over a 16 kHz recording, on one thread.
+"""`streams NAME FILE`: runs a denoiser over a 48 kHz recording, or a detector over a 16 kHz one, on one thread.
 
-Only the calls into its native library are timed: not loading the model, reading the file or resampling it.
+Only the calls into its native library are timed: not loading the model or reading the file.
 """
 
 import ctypes
@@ -11,13 +11,15 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import soundfile
-import soxr
 from numpy.typing import NDArray
 
 from peers import timed
 
 Samples = NDArray[np.float32]
 POINTER = ctypes.c_void_p
+FULL_HZ = 48_000
+# How late each denoiser's output is.
+DELAY_SAMPLES = {"rnnoise": 960, "deepfilternet": 1440}
 
 
 def packaged(package: str, file: str) -> str:
@@ -29,7 +31,7 @@ def packaged(package: str, file: str) -> str:
 
 def frame_by_frame(library: ctypes.CDLL, function: str, state: int, samples: Samples, output_first: bool) -> Samples:
     """Both denoisers take 10 ms at 48 kHz in each call."""
-    given = soxr.resample(samples, 16_000, 48_000).reshape(-1, 480)
+    given = samples[: len(samples) // 480 * 480].reshape(-1, 480)
     made = np.zeros_like(given)
     sides = (made, given) if output_first else (given, made)
     addresses = list(zip(*([frame.ctypes.data for frame in side] for side in sides), strict=True))
@@ -38,14 +40,15 @@ def frame_by_frame(library: ctypes.CDLL, function: str, state: int, samples: Sam
     with timed():
         for first, second in addresses:
             process(state, first, second)
-    return np.asarray(made)
+    return made.ravel()
 
 
 def rnnoise(samples: Samples) -> Samples:
     library = ctypes.CDLL(packaged("pyrnnoise", "librnnoise.so"))
     library.rnnoise_create.restype = POINTER
     state = library.rnnoise_create(None)
-    return frame_by_frame(library, "rnnoise_process_frame", state, samples * np.float32(32768), output_first=True)
+    scale = np.float32(32768)
+    return frame_by_frame(library, "rnnoise_process_frame", state, samples * scale, output_first=True) / scale
 
 
 def deepfilternet(samples: Samples) -> Samples:
@@ -86,7 +89,8 @@ def silero_sequence(samples: Samples) -> Samples:
     return np.concatenate(probabilities)
 
 
+SYSTEMS = {"rnnoise": rnnoise, "deepfilternet": deepfilternet, "silero": silero, "silero-sequence": silero_sequence}
+
 if __name__ == "__main__":
-    system = {"rnnoise": rnnoise, "deepfilternet": deepfilternet, "silero": silero, "silero-sequence": silero_sequence}
-    output = system[sys.argv[1]](soundfile.read(sys.argv[2], dtype="float32")[0])
+    output = SYSTEMS[sys.argv[1]](soundfile.read(sys.argv[2], dtype="float32")[0])
     assert np.isfinite(output).all() and output.std() > 0, "its output is empty or not finite"

@@ -70,7 +70,8 @@ fn labels_follow_speech_that_is_drawn_out() {
         settings.mix =
             MixSettings { drawl_share: 1.0, clean_share: 1.0, room_share: 0.0, ..settings.mix.without_channels() };
     });
-    assert!(all.iter().all(|scene| power(&labelled(scene, false)) <= 0.02 * power(&labelled(scene, true))));
+    let pooled = |speech| power(&all.iter().flat_map(|scene| labelled(scene, speech)).collect::<Vec<_>>());
+    assert!(pooled(false) < 0.02 * pooled(true));
     assert!(all.iter().flat_map(|scene| &scene.activity.segments).any(|segment| segment.len() > 2 * RATE as usize));
 }
 

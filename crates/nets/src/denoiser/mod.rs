@@ -125,19 +125,24 @@ impl Denoiser {
     fn clean<'a>(&'a self, noisy: &'a Waves, input: &Spectrum) -> Denoised<'a> {
         // The layers' output for a frame comes this many frames after it. Silence follows the last.
         let late = self.pass_look_ahead();
-        let lengthened = |x: Tensor| if late > 0 { x.constant_pad_nd([0, 0, 0, late]) } else { x };
-        let in_time = |x: Tensor| if late > 0 { x.slice(1, late, None, 1) } else { x };
-        let spectrum = match &self.mask {
+        let shifted = |x: &Tensor, before: i64, after: i64| match late {
+            0 => x.shallow_clone(),
+            _ => x.constant_pad_nd([0, 0, before, after]),
+        };
+        let seen = input.map(|plane| shifted(plane, 0, late));
+        let output = match &self.mask {
             Some(mask) => {
-                let gains = in_time(mask.gains(&self.layers, &lengthened(input.power())));
-                self.filter.as_ref().map_or_else(|| input.scaled(&gains), |filter| filter.apply(input, &gains))
+                let gains = mask.gains(&self.layers, &seen.power());
+                let cleaned = input.map(|plane| shifted(plane, late, 0));
+                self.filter.as_ref().map_or_else(|| cleaned.scaled(&gains), |filter| filter.apply(&cleaned, &gains))
             }
             None => {
-                let parts = in_time(self.layers.forward(&lengthened(Tensor::cat(&[&input.re, &input.im], -1))));
+                let parts = self.layers.forward(&Tensor::cat(&[seen.re, seen.im], -1));
                 let bins = self.config.stft.bins() as i64;
                 Spectrum { re: parts.narrow(-1, 0, bins), im: parts.narrow(-1, bins, bins) }
             }
         };
+        let spectrum = output.map(|plane| shifted(plane, -late, 0));
         Denoised { spectrum, stft: &self.stft, noisy, waves: OnceCell::new() }
     }
 
