@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use auricle_audio::HeaderlessFlags;
 use auricle_stage::settings::RecipeArgs;
 use clap::Parser;
 
@@ -76,6 +77,8 @@ pub struct Args {
     /// Runs the shell commands in a Kaldi wav.scp or a Lhotse manifest
     #[arg(long)]
     pub allow_commands: bool,
+    #[command(flatten)]
+    pub raw: HeaderlessFlags,
 }
 
 impl Args {

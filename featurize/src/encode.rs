@@ -99,6 +99,10 @@ impl Encoder<'_> {
     fn write_item(&mut self, item: &Item) -> Result<Result<Vec<Doubt>, Doubt>> {
         let mut pieces = match Pieces::open(item, self.settings) {
             Ok(pieces) => pieces,
+            // That is no fault of the recording, and a reject would outlast its cause.
+            Err(doubt) if doubt.reason == "needs-ffmpeg" => {
+                anyhow::bail!("{}: {}. Then run the same command to go on.", item.entry.location, doubt.detail)
+            }
             Err(doubt) => return Ok(Err(doubt)),
         };
         loop {

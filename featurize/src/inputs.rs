@@ -64,7 +64,12 @@ pub struct Inputs<'a> {
 impl<'a> Inputs<'a> {
     pub fn list(speech: &Path, args: &Args, labels: &'a LabelFiles, settings: &Settings) -> Result<Self> {
         let mut inputs = Self::default();
-        let plain = Options { allow_commands: args.allow_commands, kinds: true, ..Options::default() };
+        let plain = Options {
+            allow_commands: args.allow_commands,
+            headerless: args.raw.headerless(),
+            kinds: true,
+            ..Options::default()
+        };
         let (speaker_pattern, speaker_column) = (settings.speaker_pattern.clone(), settings.speaker_column.clone());
         let options = Options { speaker_pattern, speaker_column, kinds: false, ..plain.clone() };
         let (speech, rule) = inputs.source(if args.noisy.is_some() { "clean" } else { "speech" }, speech, &options)?;
@@ -104,6 +109,9 @@ impl<'a> Inputs<'a> {
             let Entry { id, speaker, location, recording, start_s, duration_s, channel, text, .. } = &entry;
             let audio = (source::file(&entry).is_none().then(|| location.to_string()), source::file_bytes(&entry));
             listed.add(serde_json::to_vec(&(id, speaker, recording, start_s, duration_s, channel, text, audio))?);
+        }
+        if let Some(headerless) = options.headerless {
+            listed.add(serde_json::to_vec(&headerless)?);
         }
         for unlisted in rejected {
             listed.add(&unlisted.id).add(unlisted.reason);

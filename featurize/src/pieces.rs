@@ -223,8 +223,7 @@ impl<'a> Pieces<'a> {
             self.doubts.extend(pair::lengths(self.clean.decoded, noisy.decoded, self.alignment, settings)?);
         }
         if self.silent == self.number {
-            let cause = self.doubts.iter().find(|doubt| doubt.reason == "cancelling").cloned();
-            return Err(cause.unwrap_or_else(|| Doubt::new("silent", "it holds no sound")));
+            return Err(Doubt::new("silent", "it holds no sound"));
         }
         if self.silent > 0 {
             let detail = format!("{} of its {} pieces hold no sound, and were left out", self.silent, self.number);

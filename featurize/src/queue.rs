@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use auricle_audio::Location;
+use auricle_audio::{Headerless, Location};
 use auricle_lists::Entry;
 use auricle_stage::atomic::write_error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -78,6 +78,7 @@ pub struct EntryFields {
     channel: Option<usize>,
     file_channel: Option<usize>,
     text: Option<String>,
+    headerless: Option<Headerless>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -130,12 +130,7 @@ pub fn print(out: &Path, summary: &Summary, more_lines: impl Iterator<Item = Str
     }
     lines.extend(more_lines);
     say!("{}", lines.join("\n"));
-    let cancelling =
-        [&summary.mended, &summary.rejected].iter().filter_map(|counts| counts.get("cancelling")).sum::<usize>();
-    let cancelling = (cancelling > 0).then(|| {
-        format!("The channels of {cancelling} recording(s) cancel when averaged. Choose one with --set channel=0.")
-    });
-    for warning in plan.warnings.iter().chain(&summary.warnings).chain(&cancelling) {
+    for warning in plan.warnings.iter().chain(&summary.warnings) {
         note!("warning: {warning}");
     }
 }

@@ -29,8 +29,20 @@ pub enum Cause {
     #[error("holds no samples")]
     Empty,
     /// Its content is no audio format that we know.
-    #[error("is not audio in a known format (WAV, FLAC, Ogg Vorbis, Opus, MP3, M4A, AIFF or NIST SPHERE)")]
+    #[error("is not audio or video in a known format. For bare samples, give --raw-coding and --raw-rate")]
     NotAudio,
+    /// It holds bare samples, and nobody said what they are.
+    #[error("has no header, so give its coding and rate, as in --raw-coding {likely} --raw-rate 8000")]
+    Headerless {
+        /// The coding that its name suggests.
+        likely: &'static str,
+    },
+    /// It is a video with no audio track.
+    #[error("has no sound track")]
+    NoSound,
+    /// Only ffmpeg decodes it, and that is not installed.
+    #[error("uses {0}, which needs ffmpeg. Install it, for example with `apt install ffmpeg`")]
+    NeedsFfmpeg(String),
     /// It is audio, in a coding that we do not decode.
     #[error("uses {0}, which is not supported; convert it to WAV or FLAC")]
     Unsupported(String),
@@ -54,7 +66,7 @@ pub enum Cause {
         /// Where the segment starts.
         start_s: f64,
     },
-    /// The command that was to give the audio failed.
+    /// The command, or the ffmpeg, that was to give the audio failed.
     #[error("failed: {0}")]
     Command(String),
 }
@@ -67,6 +79,9 @@ impl Cause {
             Self::Unreadable(_) => "unreadable",
             Self::Empty => "empty",
             Self::NotAudio => "not-audio",
+            Self::Headerless { .. } => "headerless",
+            Self::NoSound => "no-sound",
+            Self::NeedsFfmpeg(_) => "needs-ffmpeg",
             Self::Unsupported(_) => "unsupported",
             Self::Damaged(_) => "damaged",
             Self::AbsurdHeader(_) => "absurd-header",

@@ -2,25 +2,28 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use symphonia::core::io::MediaSource;
 
-const PEEK_STEP_BYTES: usize = 4096;
+const PEEK_STEP_BYTES: usize = 16 * 1024;
 
-enum Source {
+enum Bytes {
     File { file: File, len: u64 },
     Stream(Box<dyn Read + Send + Sync>),
 }
 
 /// A source of bytes. Positions count from an origin, so that a format can start behind a tag or junk.
 pub(crate) struct Input {
-    source: Source,
+    bytes: Bytes,
     /// Bytes taken from the source, of which the first `used` were passed on.
     ahead: Vec<u8>,
     used: usize,
     origin: u64,
     position: u64,
+    /// Positions whose bytes are read as spaces.
+    blanks: Vec<u64>,
 }
 
 impl Input {
@@ -28,33 +31,34 @@ impl Input {
         Self::from_file(File::open(path)?)
     }
 
-    fn from_file(file: File) -> io::Result<Self> {
+    pub(crate) fn from_file(file: File) -> io::Result<Self> {
         let metadata = file.metadata()?;
-        Ok(if metadata.is_file() { Self::new(Source::File { file, len: metadata.len() }) } else { Self::stream(file) })
+        Ok(if metadata.is_file() { Self::new(Bytes::File { file, len: metadata.len() }) } else { Self::stream(file) })
     }
 
     pub(crate) fn stream(stream: impl Read + Send + Sync + 'static) -> Self {
-        Self::new(Source::Stream(Box::new(stream)))
+        Self::new(Bytes::Stream(Box::new(stream)))
     }
 
-    fn new(source: Source) -> Self {
-        Self { source, ahead: Vec::new(), used: 0, origin: 0, position: 0 }
+    fn new(bytes: Bytes) -> Self {
+        Self { bytes, ahead: Vec::new(), used: 0, origin: 0, position: 0, blanks: Vec::new() }
     }
 
-    /// The same bytes as a pipe would give them.
-    pub(crate) fn into_stream(self) -> Self {
-        Self::stream(self)
+    /// Gives up the bytes that are left, and is empty from then on.
+    pub(crate) fn take_rest(&mut self) -> Self {
+        std::mem::replace(self, Self::stream(io::empty()))
     }
 
-    /// The same bytes as a file. A pipe is copied to a temporary one.
-    pub(crate) fn into_file(mut self) -> io::Result<Self> {
-        if self.is_seekable() {
-            return Ok(self);
-        }
-        let mut file = tempfile::tempfile()?;
-        io::copy(&mut self, &mut file)?;
-        file.rewind()?;
-        Self::from_file(file)
+    /// From now on the bytes at `positions` are read as spaces.
+    pub(crate) fn blank_out(&mut self, positions: Vec<u64>) {
+        self.blanks = positions;
+    }
+
+    /// The same for every opening of a file, until it changes.
+    pub(crate) fn identity(&self) -> Option<[u64; 5]> {
+        let Bytes::File { file, .. } = &self.bytes else { return None };
+        let found = file.metadata().ok()?;
+        Some([found.dev(), found.ino(), found.len(), found.ctime() as u64, found.ctime_nsec() as u64])
     }
 
     pub(crate) fn position(&self) -> u64 {
@@ -71,12 +75,18 @@ impl Input {
         while self.ahead.len() - self.used < count {
             self.ahead.drain(..std::mem::take(&mut self.used));
             let mut step = [0; PEEK_STEP_BYTES];
-            match self.source.read(&mut step)? {
+            match self.bytes.read(&mut step)? {
                 0 => break,
                 read => self.ahead.extend_from_slice(&step[..read]),
             }
         }
         Ok(&self.ahead[self.used..self.ahead.len().min(self.used + count)])
+    }
+
+    /// As [`Self::peek`], with as many more bytes as have arrived.
+    pub(crate) fn peek_at_least(&mut self, count: usize) -> io::Result<&[u8]> {
+        self.peek(count)?;
+        Ok(&self.ahead[self.used..])
     }
 
     pub(crate) fn array<const N: usize>(&mut self) -> io::Result<[u8; N]> {
@@ -107,7 +117,7 @@ impl Input {
         let Some(start) = self.byte_len().and_then(|len| len.checked_sub(count)) else { return Ok(()) };
         self.seek(SeekFrom::Start(start))?;
         if self.peek(magic.len())? == magic
-            && let Source::File { len, .. } = &mut self.source
+            && let Bytes::File { len, .. } = &mut self.bytes
         {
             *len -= count;
         }
@@ -115,7 +125,7 @@ impl Input {
     }
 }
 
-impl Source {
+impl Bytes {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
             let read = match self {
@@ -138,8 +148,13 @@ impl Read for Input {
             self.used += read;
             read
         } else {
-            self.source.read(buffer)?
+            self.bytes.read(buffer)?
         };
+        for offset in self.blanks.iter().filter_map(|blank| blank.checked_sub(self.position)) {
+            if offset < read as u64 {
+                buffer[offset as usize] = b' ';
+            }
+        }
         self.position += read as u64;
         Ok(read)
     }
@@ -147,7 +162,7 @@ impl Read for Input {
 
 impl Seek for Input {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let Source::File { file, len } = &mut self.source else { return Err(io::ErrorKind::NotSeekable.into()) };
+        let Bytes::File { file, len } = &mut self.bytes else { return Err(io::ErrorKind::NotSeekable.into()) };
         let len = len.saturating_sub(self.origin);
         let position = match to {
             SeekFrom::Start(position) => position,
@@ -163,13 +178,13 @@ impl Seek for Input {
 
 impl MediaSource for Input {
     fn is_seekable(&self) -> bool {
-        matches!(self.source, Source::File { .. })
+        matches!(self.bytes, Bytes::File { .. })
     }
 
     fn byte_len(&self) -> Option<u64> {
-        match self.source {
-            Source::File { len, .. } => Some(len.saturating_sub(self.origin)),
-            Source::Stream(_) => None,
+        match self.bytes {
+            Bytes::File { len, .. } => Some(len.saturating_sub(self.origin)),
+            Bytes::Stream(_) => None,
         }
     }
 }

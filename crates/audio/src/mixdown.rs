@@ -11,34 +11,44 @@ const CLIPPED_RUN: u64 = 3;
 const CLIPPED_SHARE: f64 = 1e-3;
 /// How much more than unrelated channels would lose in an average counts as cancelling.
 const CANCELLING_DB: f64 = 6.0;
+/// A channel that correlates so with the first is inverted. Two such channels lose 6 dB more than unrelated ones.
+const INVERTED_CORRELATION: f64 = -0.75;
+/// Channels are averaged in stretches of this many frames, so that an inverted one is known from its first sample.
+const STRETCH_FRAMES: usize = 16_384;
 
 /// How several channels become one.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Channel {
-    /// Their mean.
+    /// Their mean. One that is inverted against the first is turned over, so that they do not cancel.
     #[default]
     Average,
     /// One of them, counted from 0.
     Only(usize),
 }
 
-/// The last sample of a channel, and how often it has come in a row at full scale.
+/// What has been seen of one channel.
 #[derive(Clone, Copy, Default)]
-struct Run {
-    sample: f32,
-    length: u64,
+struct Watch {
+    /// The last sample, and how often it has come in a row at full scale.
+    last: f32,
+    run: u64,
+    energy: f64,
+    product_with_first: f64,
 }
 
+#[derive(Default)]
 pub(crate) struct Mixdown {
     channels: usize,
     first: usize,
-    runs: Vec<Run>,
+    /// One for each channel that is used.
+    watches: Vec<Watch>,
+    /// Finite frames of those channels that wait for their stretch to fill.
+    stretch: Vec<f32>,
     output: Vec<f32>,
     samples: u64,
     non_finite: u64,
     clipped: u64,
-    energy_in: f64,
-    energy_out: f64,
+    energy_of_plain_mean: f64,
 }
 
 impl Mixdown {
@@ -48,58 +58,79 @@ impl Mixdown {
             Channel::Only(wanted) if wanted < channels => (wanted, 1),
             Channel::Only(wanted) => return Err(Cause::NoSuchChannel { wanted, channels }),
         };
-        let runs = vec![Run::default(); used];
-        let output = Vec::new();
-        Ok(Self {
-            channels,
-            first,
-            runs,
-            output,
-            samples: 0,
-            non_finite: 0,
-            clipped: 0,
-            energy_in: 0.0,
-            energy_out: 0.0,
-        })
+        Ok(Self { channels, first, watches: vec![Watch::default(); used], ..Self::default() })
     }
 
-    /// Turns interleaved frames into finite samples.
+    /// Turns interleaved frames into finite samples. An average is held back until its stretch is full.
     pub(crate) fn mix(&mut self, block: &[f32]) -> &[f32] {
-        let used = self.runs.len();
+        let used = self.watches.len();
         self.output.clear();
         self.samples += (block.len() / self.channels * used) as u64;
         if self.channels == 1 && block.iter().fold(true, |quiet, sample| quiet & (sample.abs() < FULL_SCALE)) {
-            self.runs[0] = Run::default();
+            self.watches[0] = Watch::default();
             self.output.extend_from_slice(block);
             return &self.output;
         }
         for frame in block.chunks_exact(self.channels) {
-            let mut sum = 0.0;
-            for (&sample, run) in frame[self.first..].iter().zip(&mut self.runs) {
-                if !sample.is_finite() || sample.abs() > LARGEST_SAMPLE {
-                    self.non_finite += 1;
-                    continue;
-                }
-                let flat = sample == run.sample && (FULL_SCALE..=1.0).contains(&sample.abs());
-                *run = Run { sample, length: if flat { run.length + 1 } else { 1 } };
-                if run.length >= CLIPPED_RUN {
-                    self.clipped += if run.length == CLIPPED_RUN { CLIPPED_RUN } else { 1 };
-                }
-                sum += f64::from(sample);
-                self.energy_in += f64::from(sample).powi(2);
+            self.watch(&frame[self.first..][..used]);
+            if self.stretch.len() == STRETCH_FRAMES * used {
+                self.average_stretch();
             }
-            let mean = sum / used as f64;
-            self.energy_out += mean * mean;
-            self.output.push(mean as f32);
+        }
+        if used == 1 {
+            self.output.append(&mut self.stretch);
         }
         &self.output
     }
 
+    /// The samples that were held back.
+    pub(crate) fn finish(&mut self) -> &[f32] {
+        self.output.clear();
+        self.average_stretch();
+        &self.output
+    }
+
+    fn watch(&mut self, frame: &[f32]) {
+        let start = self.stretch.len();
+        let mut sum = 0.0;
+        for (&sample, watch) in frame.iter().zip(&mut self.watches) {
+            let is_sound = sample.abs() <= LARGEST_SAMPLE;
+            self.non_finite += u64::from(!is_sound);
+            let sample = if is_sound { sample } else { 0.0 };
+            let flat = sample == watch.last && (FULL_SCALE..=1.0).contains(&sample.abs());
+            watch.last = sample;
+            watch.run = if flat { watch.run + 1 } else { 1 };
+            if watch.run >= CLIPPED_RUN {
+                self.clipped += if watch.run == CLIPPED_RUN { CLIPPED_RUN } else { 1 };
+            }
+            self.stretch.push(sample);
+            watch.energy += f64::from(sample).powi(2);
+            watch.product_with_first += f64::from(sample) * f64::from(self.stretch[start]);
+            sum += f64::from(sample);
+        }
+        self.energy_of_plain_mean += (sum / frame.len() as f64).powi(2);
+    }
+
+    fn average_stretch(&mut self) {
+        let first_energy = self.watches[0].energy;
+        let sign = |watch: &Watch| {
+            let is_inverted = watch.product_with_first < INVERTED_CORRELATION * (first_energy * watch.energy).sqrt();
+            if is_inverted { -1.0 } else { 1.0 }
+        };
+        let signs: Vec<f64> = self.watches.iter().map(sign).collect();
+        for frame in self.stretch.chunks_exact(signs.len()) {
+            let sum: f64 = frame.iter().zip(&signs).map(|(&sample, sign)| f64::from(sample) * sign).sum();
+            self.output.push((sum / signs.len() as f64) as f32);
+        }
+        self.stretch.clear();
+    }
+
     pub(crate) fn notes(&self) -> impl Iterator<Item = Note> {
         let share = |count: u64| count as f64 / self.samples as f64;
-        let used = self.runs.len() as f64;
-        let loss_db = (10.0 * (self.energy_in / used / self.energy_out).log10()).min(120.0);
-        let cancels = self.energy_in > 0.0 && loss_db > 10.0 * used.log10() + CANCELLING_DB;
+        let used = self.watches.len() as f64;
+        let energy: f64 = self.watches.iter().map(|watch| watch.energy).sum();
+        let loss_db = (10.0 * (energy / used / self.energy_of_plain_mean).log10()).min(120.0);
+        let cancels = used > 1.0 && energy > 0.0 && loss_db > 10.0 * used.log10() + CANCELLING_DB;
         [
             (self.non_finite > 0).then(|| Note::NonFinite { share: share(self.non_finite) }),
             (share(self.clipped) > CLIPPED_SHARE).then(|| Note::Clipped { share: share(self.clipped) }),

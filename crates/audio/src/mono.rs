@@ -99,7 +99,8 @@ impl MonoReader {
     }
 
     fn finish(&mut self) -> Result<(), Error> {
-        if let Some(resampler) = self.resampler.take() {
+        if let Some(mut resampler) = self.resampler.take() {
+            resampler.push(self.mixdown.finish(), &mut self.output);
             resampler.finish(&mut self.output);
         }
         match self.taken {

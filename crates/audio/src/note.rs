@@ -25,7 +25,8 @@ pub enum Note {
         /// Their share of all samples.
         share: f64,
     },
-    /// The average of the channels is much weaker than the channels are: they are out of phase.
+    /// The plain average of the channels is much weaker than the channels are. Those that were inverted against the
+    /// first have been turned over.
     Cancelling {
         /// How much weaker; at most 120 dB.
         loss_db: f64,
@@ -50,11 +51,11 @@ impl fmt::Display for Note {
         match *self {
             Self::CutOff { missing_s: Some(missing_s) } => write!(f, "it is cut off, {missing_s:.3} s before its end"),
             Self::CutOff { missing_s: None } => write!(f, "it is cut off"),
-            Self::Gaps { lost_s } => write!(f, "{lost_s:.3} s of it could not be decoded and became silence"),
+            Self::Gaps { lost_s } => write!(f, "{lost_s:.3} s of it is lost or damaged, and became silence"),
             Self::NonFinite { share } => write!(f, "{:.3}% of its samples are not finite and became 0", share * 100.0),
             Self::Clipped { share } => write!(f, "{:.1}% of its samples are clipped", share * 100.0),
             Self::Cancelling { loss_db } => {
-                write!(f, "its channels cancel when averaged (by {loss_db:.0} dB); choose one channel")
+                write!(f, "its channels cancel when averaged (by {loss_db:.0} dB), so an inverted one was turned over")
             }
         }
     }

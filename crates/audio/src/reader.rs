@@ -1,16 +1,15 @@
 //! Streaming the frames of a recording.
 
-use std::cell::Cell;
 use std::fmt;
+use std::fs::File;
 use std::io::Read;
-use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
-use std::sync::Once;
+use std::process::{Command, Stdio};
 
-use crate::command::CommandOutput;
-use crate::formats::{self, Decoder, Spec};
-use crate::input::Input;
-use crate::{Cause, Error, Note};
+use crate::formats::{self, Decoder, Spec, guarded};
+use crate::process::Process;
+use crate::source::Source;
+use crate::{Cause, Error, Headerless, Note, Original};
 
 /// Where a recording is.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -35,9 +34,12 @@ impl fmt::Display for Location {
     }
 }
 
-/// Streams a recording at its own rate, with all its channels and without its encoder's delay.
+/// Streams a recording at its own rate, with all its channels and without its encoder's delay. A video's sound
+/// keeps its place against the picture: silence stands before a late start, and in gaps.
 pub struct Reader {
     name: String,
+    /// Where its tags and its picture can be read again.
+    file: Option<PathBuf>,
     spec: Spec,
     decoder: Box<dyn Decoder>,
     block: Vec<f32>,
@@ -50,28 +52,55 @@ pub struct Reader {
 impl Reader {
     /// Opens a file or a named pipe, by its content.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
-        let path = path.as_ref();
-        Self::new(path.display().to_string(), Input::open(path).map_err(Cause::from))
+        Self::from_location(&Location::File(path.as_ref().to_owned()))
     }
 
     /// Opens any stream of bytes, such as standard input. `name` is for messages.
     pub fn from_stream(name: impl Into<String>, stream: impl Read + Send + Sync + 'static) -> Result<Self, Error> {
-        Self::new(name.into(), Ok(Input::stream(stream)))
+        Self::from_stream_or(name, stream, None)
+    }
+
+    /// As [`Self::from_stream`]. A stream with no header is read as `headerless` says.
+    pub fn from_stream_or(
+        name: impl Into<String>,
+        stream: impl Read + Send + Sync + 'static,
+        headerless: Option<Headerless>,
+    ) -> Result<Self, Error> {
+        Self::new(name.into(), None, Ok(Source::pipe(stream)), headerless)
     }
 
     /// Opens a file, or starts a command and reads its output.
     pub fn from_location(location: &Location) -> Result<Self, Error> {
-        match location {
-            Location::File(path) => Self::open(path),
-            Location::Command { line, directory } => {
-                Self::new(location.to_string(), CommandOutput::start(line, directory).map(Input::stream))
-            }
-        }
+        Self::from_location_or(location, None)
     }
 
-    fn new(name: String, input: Result<Input, Cause>) -> Result<Self, Error> {
-        let decoder = guarded(|| formats::open(input?)).map_err(|cause| cause.of(&name))?;
-        Ok(Self { name, spec: decoder.spec(), decoder, block: Vec::new(), position: 0, wanted: 0, ended: false })
+    /// As [`Self::from_location`]. A recording with no header is read as `headerless` says.
+    pub fn from_location_or(location: &Location, headerless: Option<Headerless>) -> Result<Self, Error> {
+        let (path, source) = match location {
+            Location::File(path) => (Some(&**path), File::open(path).and_then(Source::new).map_err(Cause::from)),
+            Location::Command { line, directory } => {
+                let mut shell = Command::new("sh");
+                shell.args(["-c", line]).current_dir(directory).stdin(Stdio::null());
+                (None, Process::start(&mut shell).map(Source::pipe).map_err(|error| Cause::Command(error.to_string())))
+            }
+        };
+        Self::new(location.to_string(), path, source, headerless)
+    }
+
+    fn new(
+        name: String,
+        path: Option<&Path>,
+        source: Result<Source, Cause>,
+        headerless: Option<Headerless>,
+    ) -> Result<Self, Error> {
+        let file = path.filter(|_| matches!(source, Ok(Source::File(_)))).map(Path::to_owned);
+        let decoder = guarded(|| formats::open(source?, path, headerless)).map_err(|cause| cause.of(&name))?;
+        Ok(Self { name, file, spec: decoder.spec(), decoder, block: Vec::new(), position: 0, wanted: 0, ended: false })
+    }
+
+    /// What a [`crate::Writer`] needs to give the recording back as it came.
+    pub fn original(&self) -> Original {
+        Original::of_recording(self.spec, self.file.clone())
     }
 
     /// The path, command or stream, as it is shown to the user.
@@ -142,28 +171,4 @@ impl Reader {
         }
         notes
     }
-}
-
-thread_local! {
-    static DECODING: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Runs a decoder, and turns its panic into an error: one bad file must not end a run over a corpus.
-fn guarded<T>(decode: impl FnOnce() -> Result<T, Cause>) -> Result<T, Cause> {
-    static QUIET: Once = Once::new();
-    QUIET.call_once(|| {
-        let report = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            if !DECODING.get() {
-                report(panic);
-            }
-        }));
-    });
-    DECODING.set(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(decode));
-    DECODING.set(false);
-    result.unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
-        Err(Cause::Damaged(format!("the decoder gave up ({})", text.unwrap_or("no message"))))
-    })
 }

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use auricle_audio::Location;
+use auricle_audio::{Headerless, Location};
 
 use crate::Entry;
 
@@ -21,6 +21,8 @@ pub struct Entries {
     starts: Vec<usize>,
     folders: Vec<PathBuf>,
     folder_numbers: HashMap<PathBuf, usize>,
+    /// It is the same for all.
+    pub(crate) headerless: Option<Headerless>,
 }
 
 impl Entries {
@@ -104,6 +106,7 @@ impl Entries {
             channel: channel.and_then(|number| number.parse().ok()),
             file_channel: file_channel.and_then(|number| number.parse().ok()),
             text: text.map(str::to_owned),
+            headerless: self.headerless,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use auricle_audio::{Channel, Location, MonoReader, Reader, Selection};
+use auricle_audio::{Channel, Headerless, Location, MonoReader, Reader, Selection};
 
 /// One utterance: a recording, or a segment of one.
 #[derive(Debug, Clone, PartialEq)]
@@ -25,6 +25,8 @@ pub struct Entry {
     pub file_channel: Option<usize>,
     /// What is said, from the list or from transcripts beside the audio.
     pub text: Option<String>,
+    /// How to read its audio, should that have no header.
+    pub headerless: Option<Headerless>,
 }
 
 impl Entry {
@@ -41,14 +43,20 @@ impl Entry {
             channel: None,
             file_channel: None,
             text: None,
+            headerless: None,
         }
+    }
+
+    /// Opens the whole recording that holds the utterance.
+    pub fn reader(&self) -> Result<Reader, auricle_audio::Error> {
+        Reader::from_location_or(&self.location, self.headerless)
     }
 
     /// Starts reading the utterance at `rate_hz`. `channel` applies where the list names none.
     pub fn open(&self, rate_hz: u32, channel: Channel) -> Result<MonoReader, auricle_audio::Error> {
         let channel = self.channel.map_or(channel, Channel::Only);
         let selection = Selection { start_s: self.start_s, duration_s: self.duration_s, channel };
-        MonoReader::new(Reader::from_location(&self.location)?, rate_hz, selection)
+        MonoReader::new(self.reader()?, rate_hz, selection)
     }
 }
 

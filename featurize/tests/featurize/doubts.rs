@@ -36,11 +36,10 @@ fn each_fault_has_its_verdict_and_too_many_rejects_fail_the_stage() {
 
     let flags = "--speech speech --noise noise --text text --split train";
     let failure = project.exits(1, &format!("{flags} --out data"));
-    assert!(failure.contains("9 of 16") && failure.contains("max_rejected_share"), "{failure}");
+    assert!(failure.contains("8 of 16") && failure.contains("max_rejected_share"), "{failure}");
     assert!(!project.path("data/manifest.json").exists());
     let rejected = [
         "'=silent silent",
-        "antiphase cancelling",
         "clipped clipped",
         "cut-with-text cut-off",
         "empty empty",
@@ -52,21 +51,19 @@ fn each_fault_has_its_verdict_and_too_many_rejects_fail_the_stage() {
     assert_eq!(project.faults("data/rejected.csv"), rejected);
 
     let summary = project.exits(0, &format!("{flags} --out data --set max_rejected_share=0.6"));
-    assert!(
-        summary.contains("rejected: 9 (") && summary.contains("2 silent") && summary.contains("channel=0"),
-        "{summary}"
-    );
+    assert!(summary.contains("rejected: 8 (") && summary.contains("2 silent"), "{summary}");
     assert_eq!(
         project.faults("data/mended.csv"),
-        ["bit-clipped clipped", "clipped clipped", "cut cut-off", "one-nan non-finite"]
+        ["antiphase cancelling", "bit-clipped clipped", "clipped clipped", "cut cut-off", "one-nan non-finite"]
     );
     let dataset = project.dataset("data", flags);
     let kept = rows(&dataset, &[Part::Train]);
     assert_eq!(
         kept.iter().map(|row| &*row.id).collect::<Vec<_>>(),
-        ["bit-clipped", "cut", "good", "one-nan", "quiet", "short"]
+        ["antiphase", "bit-clipped", "cut", "good", "one-nan", "quiet", "short"]
     );
-    assert!(kept[3].samples == changed(good(), |samples| samples[9] = 0.0));
+    assert!(kept[0].samples == good());
+    assert!(kept[4].samples == changed(good(), |samples| samples[9] = 0.0));
 
     let chosen = project.dataset("chosen", "--speech speech/antiphase.wav --set channel=0");
     assert!(rows(&chosen, &[Part::Train])[0].samples == good());

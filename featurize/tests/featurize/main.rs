@@ -1,5 +1,6 @@
 //! The `featurize` binary, on synthetic corpora.
 
+mod awkward;
 mod contract;
 mod dataset;
 mod doubts;

@@ -7,7 +7,7 @@ use crate::input::Input;
 
 pub(super) fn layout(input: &mut Input) -> Result<Layout, Cause> {
     let is_aifc = input.array::<12>()?.ends_with(b"AIFC");
-    let Chunks { format, data_bytes } = chunks::find(input, b"COMM", b"SSND", true)?;
+    let Chunks { format, data_bytes, .. } = chunks::find(input, b"COMM", b"SSND", true)?;
     let (channels, frames, bits) = (format.number(0, 2)?, format.number(2, 4)?, format.number(6, 2)?);
     // An 80-bit float: a biased exponent, and a mantissa with its leading 1.
     let rate_hz = format.number(10, 8)? as f64 * 2f64.powi(format.number(8, 2)? as i32 - 16383 - 63);
@@ -28,11 +28,13 @@ pub(super) fn layout(input: &mut Input) -> Result<Layout, Cause> {
     input.skip(offset)?;
     // The chunk may be padded beyond the last frame.
     let counted = if frames == 0 { u64::MAX } else { frames * channels * coding.bytes() as u64 };
+    let data_bytes = data_bytes.map(|bytes| bytes.saturating_sub(8 + offset));
     Ok(Layout {
         rate_hz: rate_hz.round() as u32,
         channels: channels as usize,
         coding,
         big_endian: compression != b"sowt",
-        data_bytes: data_bytes.map(|bytes| bytes.saturating_sub(8 + offset).min(counted)),
+        data_bytes: data_bytes.map(|bytes| bytes.min(counted)),
+        fills_chunk: data_bytes <= Some(counted),
     })
 }

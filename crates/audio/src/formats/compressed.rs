@@ -1,16 +1,12 @@
 //! Compressed formats. Symphonia gives packets and decodes them; this puts each at its place in time, so that the
 //! encoder's delay and padding go and a lost packet shifts nothing.
 
-use std::io::ErrorKind;
-
-use symphonia::core::errors::{Error, SeekErrorKind};
-use symphonia::core::formats::{FormatOptions, FormatReader, SeekMode, SeekTo};
-use symphonia::core::io::{MediaSource, MediaSourceStream, ReadBytes};
 use symphonia::core::packet::Packet;
-use symphonia::default::formats::{AdtsReader, FlacReader, IsoMp4Reader, MpaReader, OggReader};
 
-use super::track::{Track, cause};
-use super::{Decoder, Faults, Spec, mp4, ogg};
+use super::containers::Container;
+use super::packets::{Next, Packets};
+use super::track::Track;
+use super::{Decoder, Faults, Spec};
 use crate::Cause;
 use crate::input::Input;
 
@@ -18,37 +14,44 @@ use crate::input::Input;
 const PRE_ROLL_S: i64 = 1;
 /// Muxers copy the wobble of their source's timestamps into Ogg. Only more than this is a loss; a page holds more.
 const OGG_JITTER_MS: u64 = 15;
-/// More than this is not a gap to be bridged.
+/// A recorder's clock wobbles more.
+const CLOCK_JITTER_MS: u64 = 50;
+/// More undecodable audio in a row is not bridged.
 const MAX_GAP_S: i64 = 30;
-/// No encoder pads by more. Where more follows the stated end, the header was wrong, as in two MP3 files joined.
+/// A recorder may wait or pause for this long in all.
+const MAX_PAUSES_S: u64 = 3600;
+/// No encoder pads by more. Where more follows the stated end, the header was wrong, as where more was joined on.
 const MAX_PADDING_FRAMES: usize = 8192;
 const SILENCE_BLOCK_FRAMES: i64 = 4096;
-const ID3V1_BYTES: u64 = 128;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Container {
-    Flac,
-    Ogg,
-    Mp3,
-    Adts,
-    Mp4,
+/// Which part of a track is the recording.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Span {
+    /// The time in the track, in frames, at which the recording starts.
+    pub(super) origin: i64,
+    pub(super) frames: Option<u64>,
+    /// In a video, by how many frames the recording starts later than the picture.
+    pub(super) after_picture: Option<u64>,
 }
 
 /// Positions are frames of the recording, so the encoder's delay lies below 0.
 pub(super) struct Compressed {
     container: Container,
-    format: Box<dyn FormatReader>,
-    seekable: bool,
+    packets: Packets,
     track: Track,
     spec: Spec,
-    /// The time in the track, in frames, at which the recording starts.
     origin: i64,
+    /// Of a video: the silence before the recording, and how much of it is still to be given.
+    wait_frames: Option<u64>,
+    wait_left: u64,
     /// The position of the next frame to be decoded. Frames outside `first..end` are dropped.
     position: i64,
     first: i64,
     end: i64,
     /// For this many more packets, the position is taken from the timestamp and not counted.
     anchors: u8,
+    /// How far the recorder's clock has crept ahead of the count. A video's sound must follow the clock, and has none.
+    drift_frames: i64,
     /// Frames of packets that failed since the last good one.
     failed_frames: i64,
     /// A decoded packet that waits for the silence before it to be given, and how many of its frames are padding.
@@ -61,47 +64,34 @@ pub(super) struct Compressed {
 }
 
 impl Compressed {
-    pub(super) fn open(container: Container, mut input: Input) -> Result<Self, Cause> {
-        let (mut times, mut ogg_end) = (None, None);
-        let mut seekable = input.is_seekable();
-        match container {
-            Container::Ogg => {
-                ogg::check_first_pages(&mut input)?;
-                ogg_end = ogg::stated_end(&mut input)?;
-            }
-            // Given a file, Symphonia guesses a length from the first frames, and ends a variable-rate file there.
-            Container::Mp3 | Container::Adts => input = input.into_stream(),
-            Container::Mp4 => {
-                input = input.into_file()?;
-                times = Some(mp4::Times::read(&mut input)?);
-            }
-            // The demuxer would take the tag for part of the last frame, and drop both.
-            Container::Flac => input.drop_trailer(b"TAG", ID3V1_BYTES)?,
+    pub(super) fn new(container: Container, packets: Packets, track: Track, span: Span) -> Result<Self, Cause> {
+        let spec = Spec { frames: span.frames, ..track.spec }.checked()?;
+        let rate_hz = u64::from(spec.rate_hz);
+        let wait_left = span.after_picture.unwrap_or(0);
+        if wait_left > MAX_PAUSES_S * rate_hz {
+            let wait_s = wait_left / rate_hz;
+            return Err(Cause::AbsurdHeader(format!("a start at {wait_s} s; the limit is {MAX_PAUSES_S} s")));
         }
-        let format = demuxer(container, input).map_err(cause)?;
-        let mut track = Track::new(&*format, container)?;
-        if container == Container::Ogg && track.spec.frames.is_none() {
-            track.spec.frames = ogg_end.filter(|&(serial, _)| serial == track.id).map(|(_, end)| end);
-            seekable = false;
-        }
-        // Ogg states where a stream ends, not how long it is.
-        let lead = if container == Container::Ogg { start_of(&track) as u64 } else { 0 };
-        let span = times.map(|times| times.span(track.id, track.spec.rate_hz));
-        let frames = span.map_or(track.spec.frames.map(|frames| frames.saturating_sub(lead)), |span| span.frames);
-        let spec = Spec { frames, ..track.spec }.checked()?;
-        let delay = Spec { frames: span.map(|span| span.delay), ..spec }.checked()?.frames.unwrap_or(0);
-        let slack_frames = if container == Container::Ogg { OGG_JITTER_MS * u64::from(spec.rate_hz) / 1000 } else { 0 };
+        let slack_frames = match container {
+            Container::Ogg => OGG_JITTER_MS * rate_hz / 1000,
+            // ffmpeg counts a short last packet as a whole one.
+            Container::Caf => MAX_PADDING_FRAMES as u64,
+            _ if container.has_clock() => CLOCK_JITTER_MS * rate_hz / 1000,
+            _ => 0,
+        };
         Ok(Self {
             container,
-            format,
-            seekable,
-            spec,
-            origin: start_of(&track) + delay as i64,
+            packets,
             track,
+            spec,
+            origin: span.origin,
+            wait_frames: span.after_picture,
+            wait_left,
             position: 0,
             first: 0,
-            end: span.and(frames).map_or(i64::MAX, |frames| frames as i64),
+            end: span.frames.filter(|_| container == Container::Mp4).map_or(i64::MAX, |frames| frames as i64),
             anchors: 1,
+            drift_frames: 0,
             failed_frames: 0,
             samples: Vec::new(),
             padding_frames: 0,
@@ -111,33 +101,16 @@ impl Compressed {
         })
     }
 
-    fn next_packet(&mut self) -> Result<Option<Packet>, Cause> {
-        loop {
-            match self.format.next_packet() {
-                Ok(Some(packet)) if packet.track_id != self.track.id => {}
-                Ok(packet) => return Ok(packet),
-                Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => {
-                    // Only Ogg marks its last page. The others' stated length shows whether anything is missing.
-                    self.faults.cut_off = self.container == Container::Ogg;
-                    return Ok(None);
-                }
-                Err(Error::ResetRequired) => self.start_next_link()?,
-                Err(error) => return Err(cause(error)),
-            }
-        }
-    }
-
-    /// Ogg files may be joined end to end.
+    /// Ogg files may be joined end to end, each with its own rate and channels.
     fn start_next_link(&mut self) -> Result<(), Cause> {
-        self.track = Track::new(&*self.format, self.container)?;
-        if (self.track.spec.rate_hz, self.track.spec.channels) != (self.spec.rate_hz, self.spec.channels) {
-            return Err(Cause::Unsupported("chained streams with different rates or channels".into()));
-        }
+        self.track = Track::new(self.packets.format(), self.container, None)?;
+        self.packets.follow(self.track.id);
         self.position -= (self.held.len() / self.spec.channels) as i64;
         self.held.clear();
+        self.spec = Spec { frames: self.spec.frames, ..self.track.spec };
         self.first = self.first.max(self.position);
-        self.origin = start_of(&self.track) - self.position;
-        (self.anchors, self.seekable) = (1, false);
+        self.origin = self.track.origin() - self.position;
+        self.anchors = 1;
         Ok(())
     }
 
@@ -146,20 +119,41 @@ impl Compressed {
         let stated = self.track.frames(packet.pts.get()) - self.origin;
         let stated_frames = self.track.frames(packet.block_dur().get() as i64).max(0);
         self.padding_frames = packet.trim_end.get() as usize;
+        let slack_frames =
+            if self.anchors > 0 && self.container.has_clock() { 0 } else { self.faults.slack_frames as i64 };
         if self.anchors > 0 {
             self.anchors -= 1;
-            (self.position, self.failed_frames) = (stated.min(self.first), 0);
+            self.position = stated.min(self.first);
+            (self.failed_frames, self.drift_frames) = (0, 0);
         }
         let good = self.track.decode(packet, &mut self.samples);
-        // Timestamps in MP4 follow the recorder's clock, so a jump there is no loss.
-        let jumped = self.container != Container::Mp4 && stated - self.position > self.faults.slack_frames as i64;
-        let gap = if jumped { stated - self.position } else { self.failed_frames };
-        if gap > MAX_GAP_S * i64::from(self.spec.rate_hz) {
-            return Err(Cause::Damaged(format!("more than {MAX_GAP_S} s of it in a row cannot be decoded")));
-        }
-        (self.silence_frames, self.failed_frames) = if good { (gap, 0) } else { (0, gap + stated_frames) };
+        let ahead = stated - self.position - self.drift_frames;
+        let gap = if ahead > slack_frames { ahead } else { self.failed_frames };
+        self.check_gap(gap)?;
         if !good {
             self.samples.clear();
+            self.failed_frames = gap + stated_frames;
+            return Ok(());
+        }
+        (self.silence_frames, self.failed_frames) = (gap, 0);
+        if self.container.has_clock() && self.wait_frames.is_none() {
+            self.drift_frames = (stated - self.position - gap).max(0);
+        }
+        if let (false, Some(frames)) = (self.container.marks_padding(), self.spec.frames) {
+            let end = self.position + gap + (self.samples.len() / self.spec.channels) as i64;
+            self.padding_frames = (end - frames as i64).max(0) as usize;
+        }
+        Ok(())
+    }
+
+    fn check_gap(&self, frames: i64) -> Result<(), Cause> {
+        let rate_hz = self.spec.rate_hz;
+        let undecodable = if self.container.has_clock() { self.failed_frames } else { frames };
+        if undecodable > MAX_GAP_S * i64::from(rate_hz) {
+            return Err(Cause::Damaged(format!("more than {MAX_GAP_S} s of it in a row cannot be decoded")));
+        }
+        if self.faults.lost_frames + frames as u64 > MAX_PAUSES_S * u64::from(rate_hz) {
+            return Err(Cause::Damaged(format!("its timestamps skip more than {MAX_PAUSES_S} s")));
         }
         Ok(())
     }
@@ -173,41 +167,30 @@ impl Compressed {
     }
 }
 
-/// The time in a track, in frames, at which its recording starts. Vorbis and MP3 put their delay below 0.
-fn start_of(track: &Track) -> i64 {
-    track.frames(track.start.get()).max(0) + track.pre_skip as i64
-}
-
-fn demuxer(container: Container, input: Input) -> Result<Box<dyn FormatReader>, Error> {
-    let mut stream = MediaSourceStream::new(Box::new(input), Default::default());
-    let options = FormatOptions::default();
-    Ok(match container {
-        Container::Flac => Box::new(FlacReader::try_new(stream, options)?),
-        Container::Ogg => Box::new(OggReader::try_new(stream, options)?),
-        Container::Mp3 => Box::new(MpaReader::try_new(stream, options)?),
-        Container::Adts => Box::new(AdtsReader::try_new(stream, options)?),
-        Container::Mp4 => {
-            // This reader expects to stand at the name of the first box.
-            stream.ignore_bytes(4)?;
-            Box::new(IsoMp4Reader::try_new(stream, options)?)
-        }
-    })
-}
-
 impl Decoder for Compressed {
     fn spec(&self) -> Spec {
-        self.spec
+        Spec { frames: self.spec.frames.map(|frames| frames + self.wait_frames.unwrap_or(0)), ..self.spec }
     }
 
     fn read(&mut self, block: &mut Vec<f32>) -> Result<bool, Cause> {
         let channels = self.spec.channels;
+        if self.wait_left > 0 {
+            let frames = self.wait_left.min(SILENCE_BLOCK_FRAMES as u64);
+            self.wait_left -= frames;
+            block.resize(block.len() + frames as usize * channels, 0.0);
+            return Ok(true);
+        }
         if self.silence_frames == 0 && self.samples.is_empty() {
-            match if self.position < self.end { self.next_packet()? } else { None } {
-                Some(packet) => self.decode(packet)?,
-                None if self.failed_frames > 0 && self.first == 0 && self.position <= 0 => {
+            match if self.position < self.end { self.packets.next()? } else { Next::End { early: false } } {
+                Next::Packet(packet) => self.decode(packet)?,
+                Next::Link => return self.start_next_link().map(|()| true),
+                Next::End { .. } if self.failed_frames > 0 && self.first == 0 && self.position <= 0 => {
                     return Err(Cause::damaged("none of its packets can be decoded"));
                 }
-                None => return Ok(false),
+                Next::End { early } => {
+                    self.faults.cut_off = early;
+                    return Ok(false);
+                }
             }
         }
         if self.silence_frames > 0 {
@@ -235,27 +218,27 @@ impl Decoder for Compressed {
         let pre_roll = PRE_ROLL_S * i64::from(self.spec.rate_hz);
         // Staying inside the stated length leaves joined files, which go on beyond it, to be read through.
         let last = self.spec.frames.map_or(i64::MAX / 2, |frames| frames as i64 - pre_roll);
-        let target = i64::try_from(frame).unwrap_or(i64::MAX).min(last);
-        if !self.seekable || self.container == Container::Adts || target - self.position < 2 * pre_roll {
+        let wait_frames = self.wait_frames.unwrap_or(0);
+        let target = i64::try_from(frame.saturating_sub(wait_frames)).unwrap_or(i64::MAX).min(last);
+        if target - self.position < 2 * pre_roll
+            || !self.packets.seek(self.track.timestamp(target + self.origin - pre_roll))?
+        {
             return Ok(None);
-        }
-        let to =
-            SeekTo::Timestamp { ts: self.track.timestamp(target + self.origin - pre_roll), track_id: self.track.id };
-        match self.format.seek(SeekMode::Accurate, to) {
-            Ok(_) => {}
-            Err(Error::SeekError(SeekErrorKind::OutOfRange)) => self.end = i64::MIN,
-            Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => self.end = i64::MIN,
-            Err(error) => return Err(cause(error)),
         }
         self.track.decoder.reset();
         self.samples.clear();
         self.held.clear();
         // The first Vorbis packet after a jump has no predecessor, and so not its true length.
         (self.first, self.anchors, self.silence_frames) = (target, 2, 0);
-        Ok(Some(target as u64))
+        self.wait_left = 0;
+        Ok(Some(target as u64 + wait_frames))
     }
 
     fn faults(&self) -> Faults {
         self.faults
+    }
+
+    fn next_part(&mut self) -> Result<Option<Input>, Cause> {
+        Ok(self.packets.next_part())
     }
 }

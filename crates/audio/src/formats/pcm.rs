@@ -1,10 +1,17 @@
 //! Uncompressed samples, whichever header described them.
 
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 
-use super::{Decoder, Faults, Spec};
-use crate::Cause;
+use symphonia::core::audio::Channels;
+use symphonia::core::codecs::audio::{AudioCodecId, AudioCodecParameters, AudioDecoder, well_known as ids};
+use symphonia::core::packet::Packet;
+use symphonia::core::units::{Duration, Timestamp};
+use symphonia::default::codecs::PcmDecoder;
+
+use super::track::cause;
+use super::{Decoder, Faults, Spec, chunks};
 use crate::input::Input;
+use crate::{Cause, Depth, Headerless, RawCoding};
 
 const BLOCK_BYTES: usize = 32 * 1024;
 /// A claim is absurd, and not just that of a cut-off file, if it is this large and this many times what the file holds.
@@ -48,37 +55,29 @@ impl Coding {
         }
     }
 
-    /// Appends the values of little-endian samples.
-    fn decode(self, bytes: &[u8], block: &mut Vec<f32>) {
-        fn each<const N: usize>(bytes: &[u8], block: &mut Vec<f32>, value: impl Fn([u8; N]) -> f32) {
-            block.extend(bytes.as_chunks().0.iter().copied().map(value));
-        }
-        let scaled = |top_aligned: [u8; 4]| i32::from_le_bytes(top_aligned) as f32 / 2_147_483_648.0;
+    fn depth(self) -> Depth {
         match self {
-            Self::Unsigned8 => each(bytes, block, |[a]| scaled([0, 0, 0, a ^ 0x80])),
-            Self::Signed8 => each(bytes, block, |[a]| scaled([0, 0, 0, a])),
-            Self::Signed16 => each(bytes, block, |sample| f32::from(i16::from_le_bytes(sample)) / 32768.0),
-            Self::Signed24 => each(bytes, block, |[a, b, c]| scaled([0, a, b, c])),
-            Self::Signed32 => each(bytes, block, scaled),
-            Self::Float32 => each(bytes, block, f32::from_le_bytes),
-            Self::Float64 => each(bytes, block, |sample| f64::from_le_bytes(sample) as f32),
-            Self::ALaw => each(bytes, block, |[code]| f32::from(a_law(code)) / 32768.0),
-            Self::MuLaw => each(bytes, block, |[code]| f32::from(mu_law(code)) / 32768.0),
+            Self::Unsigned8 | Self::Signed8 => Depth::Int8,
+            Self::Signed16 | Self::ALaw | Self::MuLaw => Depth::Int16,
+            Self::Signed24 => Depth::Int24,
+            Self::Signed32 => Depth::Int32,
+            Self::Float32 | Self::Float64 => Depth::Float32,
         }
     }
-}
 
-/// G.711 codes hold a sign, three bits of exponent and four of mantissa. A-law inverts every other bit.
-fn a_law(code: u8) -> i16 {
-    let (exponent, step) = ((code ^ 0x55) >> 4 & 7, i16::from((code ^ 0x55) & 15) * 16 + 8);
-    let magnitude = if exponent == 0 { step } else { (step + 256) << (exponent - 1) };
-    if code & 0x80 == 0 { -magnitude } else { magnitude }
-}
-
-/// µ-law inverts every bit.
-fn mu_law(code: u8) -> i16 {
-    let magnitude = ((i16::from(!code & 15) * 8 + 132) << (!code >> 4 & 7)) - 132;
-    if code & 0x80 == 0 { -magnitude } else { magnitude }
+    fn little_endian_codec(self) -> AudioCodecId {
+        match self {
+            Self::Unsigned8 => ids::CODEC_ID_PCM_U8,
+            Self::Signed8 => ids::CODEC_ID_PCM_S8,
+            Self::Signed16 => ids::CODEC_ID_PCM_S16LE,
+            Self::Signed24 => ids::CODEC_ID_PCM_S24LE,
+            Self::Signed32 => ids::CODEC_ID_PCM_S32LE,
+            Self::Float32 => ids::CODEC_ID_PCM_F32LE,
+            Self::Float64 => ids::CODEC_ID_PCM_F64LE,
+            Self::ALaw => ids::CODEC_ID_PCM_ALAW,
+            Self::MuLaw => ids::CODEC_ID_PCM_MULAW,
+        }
+    }
 }
 
 /// What a header says of the samples that follow it.
@@ -89,12 +88,32 @@ pub(super) struct Layout {
     pub(super) big_endian: bool,
     /// `None` where the writer did not know: the samples then run to the end.
     pub(super) data_bytes: Option<u64>,
+    /// Whether the samples fill a chunk, so that only other chunks may follow them.
+    pub(super) fills_chunk: bool,
+}
+
+impl From<Headerless> for Layout {
+    fn from(Headerless { coding: raw, rate_hz, channels }: Headerless) -> Self {
+        let coding = match raw {
+            RawCoding::S16le | RawCoding::S16be => Coding::Signed16,
+            RawCoding::S24le => Coding::Signed24,
+            RawCoding::S32le => Coding::Signed32,
+            RawCoding::F32le => Coding::Float32,
+            RawCoding::U8 => Coding::Unsigned8,
+            RawCoding::S8 => Coding::Signed8,
+            RawCoding::Mulaw => Coding::MuLaw,
+            RawCoding::Alaw => Coding::ALaw,
+        };
+        Self { rate_hz, channels, coding, big_endian: raw == RawCoding::S16be, data_bytes: None, fills_chunk: false }
+    }
 }
 
 pub(super) struct Pcm {
     input: Input,
     layout: Layout,
     spec: Spec,
+    /// It takes all channels as one, which leaves them interleaved.
+    codec: PcmDecoder,
     data_start: u64,
     /// Bytes that were read and not decoded: between reads, less than a frame.
     bytes: Vec<u8>,
@@ -103,17 +122,48 @@ pub(super) struct Pcm {
 
 impl Pcm {
     /// `input` stands at the first sample.
-    pub(super) fn new(input: Input, layout: Layout) -> Result<Self, Cause> {
+    pub(super) fn new(mut input: Input, mut layout: Layout) -> Result<Self, Cause> {
         if let (Some(claimed), Some(present)) = (layout.data_bytes, input.left())
             && claimed > ABSURD_BYTES
             && claimed / ABSURD_FACTOR > present
         {
             return Err(Cause::AbsurdHeader(format!("{claimed} bytes of samples, where there are {present}")));
         }
+        if let (true, Some(claimed)) = (layout.fills_chunk && input.left().is_some(), layout.data_bytes) {
+            let start = input.position();
+            input.skip(claimed)?;
+            if chunks::samples_follow(&mut input)? {
+                layout.data_bytes = None;
+            }
+            input.seek(SeekFrom::Start(start))?;
+        }
         let frame_bytes = layout.channels.saturating_mul(layout.coding.bytes()) as u64;
         let frames = layout.data_bytes.or(input.left()).and_then(|bytes| bytes.checked_div(frame_bytes));
-        let spec = Spec { rate_hz: layout.rate_hz, channels: layout.channels, frames }.checked()?;
-        Ok(Self { data_start: input.position(), input, layout, spec, bytes: Vec::new(), faults: Faults::default() })
+        let spec = Spec::new(layout.rate_hz, layout.channels, frames, layout.coding.depth())?;
+        let mut parameters = AudioCodecParameters::new();
+        parameters.for_codec(layout.coding.little_endian_codec());
+        parameters.with_sample_rate(layout.rate_hz).with_channels(Channels::Discrete(1));
+        let codec = PcmDecoder::try_new(&parameters, &Default::default()).map_err(cause)?;
+        let data_start = input.position();
+        Ok(Self { input, layout, spec, codec, data_start, bytes: Vec::new(), faults: Faults::default() })
+    }
+
+    /// Appends the values of the first `count` waiting bytes.
+    fn decode(&mut self, count: usize, block: &mut Vec<f32>) -> Result<(), Cause> {
+        let bytes = &mut self.bytes[..count];
+        if self.layout.big_endian {
+            bytes.chunks_exact_mut(self.layout.coding.bytes()).for_each(<[u8]>::reverse);
+        }
+        if self.layout.coding == Coding::Signed16 {
+            // Most corpora are so. This loop vectorises, and Symphonia's does not.
+            block.extend(bytes.as_chunks().0.iter().map(|&sample| f32::from(i16::from_le_bytes(sample)) / 32768.0));
+            return Ok(());
+        }
+        let audio = self.codec.decode(&Packet::new(0, Timestamp::ZERO, Duration::ZERO, &*bytes)).map_err(cause)?;
+        let start = block.len();
+        block.resize(start + audio.frames(), 0.0);
+        audio.copy_to_slice_interleaved(&mut block[start..]);
+        Ok(())
     }
 
     fn frame_bytes(&self) -> usize {
@@ -133,7 +183,12 @@ impl Decoder for Pcm {
     fn read(&mut self, block: &mut Vec<f32>) -> Result<bool, Cause> {
         let left = self.layout.data_bytes.map_or(u64::MAX, |bytes| bytes.saturating_sub(self.bytes_read()));
         if left == 0 {
-            return Ok(false);
+            // A pipe shows only now that the stated size was stale.
+            let is_stale = self.layout.fills_chunk && chunks::samples_follow(&mut self.input)?;
+            if is_stale {
+                self.layout.data_bytes = None;
+            }
+            return Ok(is_stale);
         }
         let kept = self.bytes.len();
         self.bytes.resize(kept + left.min(BLOCK_BYTES as u64) as usize, 0);
@@ -141,10 +196,7 @@ impl Decoder for Pcm {
         let read = self.input.read(&mut self.bytes[kept..])?;
         self.bytes.truncate(kept + read);
         let whole = self.bytes.len() / self.frame_bytes() * self.frame_bytes();
-        if self.layout.big_endian {
-            self.bytes[..whole].chunks_exact_mut(self.layout.coding.bytes()).for_each(<[u8]>::reverse);
-        }
-        self.layout.coding.decode(&self.bytes[..whole], block);
+        self.decode(whole, block)?;
         self.bytes.drain(..whole);
         // One byte may be the padding of a chunk.
         self.faults.cut_off = read == 0 && kept > 1;
@@ -162,5 +214,9 @@ impl Decoder for Pcm {
 
     fn faults(&self) -> Faults {
         self.faults
+    }
+
+    fn next_part(&mut self) -> Result<Option<Input>, Cause> {
+        Ok((self.layout.fills_chunk && chunks::skip_to_next_file(&mut self.input)?).then(|| self.input.take_rest()))
     }
 }

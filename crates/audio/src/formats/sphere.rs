@@ -33,7 +33,7 @@ pub(super) fn layout(input: &mut Input) -> Result<Layout, Cause> {
 
     let (coding, order) = (text("sample_coding").unwrap_or("pcm"), text("sample_byte_format"));
     if coding.contains("embedded") || order.is_some_and(|order| order.contains("shortpack")) {
-        return Err(Cause::Unsupported("compression in SPHERE (sph2pipe unpacks it)".into()));
+        return Err(Cause::Unsupported("compression in SPHERE".into()));
     }
     let coding = match coding {
         "pcm" if order == Some("mu-law") => Coding::MuLaw,
@@ -55,5 +55,5 @@ pub(super) fn layout(input: &mut Input) -> Result<Layout, Cause> {
     let data_bytes =
         claimed.map(|bytes| input.left().filter(|left| left.saturating_mul(channels) == bytes).unwrap_or(bytes));
     let rate_hz = u32::try_from(required("sample_rate")?).unwrap_or(u32::MAX);
-    Ok(Layout { rate_hz, channels: channels as usize, coding, big_endian, data_bytes })
+    Ok(Layout { rate_hz, channels: channels as usize, coding, big_endian, data_bytes, fills_chunk: false })
 }

@@ -1,51 +1,54 @@
 //! The audio track of a compressed file: its codec, and how its timestamps map to frames.
 
-use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_OPUS, CODEC_ID_VORBIS};
-use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder, AudioDecoderOptions};
+use symphonia::core::codecs::audio::well_known::{CODEC_ID_AAC, CODEC_ID_ALAC, CODEC_ID_OPUS, CODEC_ID_VORBIS};
+use symphonia::core::codecs::audio::{AudioCodecId, AudioCodecParameters, AudioDecoder, AudioDecoderOptions};
 use symphonia::core::errors::Error;
 use symphonia::core::formats::{FormatReader, TrackType};
 use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, Timestamp};
 
 use super::Spec;
-use super::compressed::Container;
-use crate::Cause;
+use super::containers::Container;
+use crate::{Cause, Depth};
 
-const UNSUPPORTED_OPUS: &str = if cfg!(feature = "opus") {
-    "Opus with more than two channels"
-} else {
-    "Opus (this program was built without `--features auricle-audio/opus`)"
-};
+const UNSUPPORTED_OPUS: &str = if cfg!(feature = "opus") { "Opus with more than two channels" } else { "Opus" };
+const OPUS_RATE_HZ: u32 = 48_000;
 
 pub(super) struct Track {
     pub(super) id: u32,
+    pub(super) codec: AudioCodecId,
     pub(super) decoder: Box<dyn AudioDecoder>,
     /// As the container states it: delay and padding are still to be taken off for Opus and MP4.
     pub(super) spec: Spec,
     /// The frames that Opus puts before the recording.
     pub(super) pre_skip: u64,
     /// The timestamp at which the track starts, where that is not 0.
-    pub(super) start: Timestamp,
+    start: Timestamp,
     frames_per_tick: f64,
     gain: f32,
 }
 
 impl Track {
-    pub(super) fn new(format: &dyn FormatReader, container: Container) -> Result<Self, Cause> {
-        let no_audio = || Cause::Unsupported("no audio track in a known coding".into());
-        let track = format.default_track(TrackType::Audio).ok_or_else(no_audio)?;
+    /// The track with `id`, or the only one.
+    pub(super) fn new(format: &dyn FormatReader, container: Container, id: Option<u32>) -> Result<Self, Cause> {
+        let no_audio = || Cause::Unsupported("a rare coding".into());
+        let track = match id {
+            Some(id) => format.tracks().iter().find(|track| track.id == id),
+            None => format.default_track(TrackType::Audio),
+        };
+        let track = track.ok_or_else(no_audio)?;
         let mut parameters = track.codec_params.as_ref().and_then(|codec| codec.audio()).ok_or_else(no_audio)?.clone();
         // All trimming is done in one place, by the caller.
         let options = AudioDecoderOptions::default().gapless(false);
         let (mut pre_skip, mut gain) = (0, 1.0);
         let decoder = if parameters.codec == CODEC_ID_OPUS {
             // Given the header, the adapter would trim one packet at most, and it ignores the gain.
-            let header = parameters.extra_data.take().filter(|_| container == Container::Ogg);
+            let header = parameters.extra_data.take().filter(|_| container != Container::Mp4);
             if let Some(&[a, b, _, _, _, _, c, d]) = header.as_deref().and_then(|header| header.get(10..18)) {
                 pre_skip = u64::from(u16::from_le_bytes([a, b]));
                 gain = 10f32.powf(f32::from(i16::from_le_bytes([c, d])) / 256.0 / 20.0);
             }
-            opus_decoder(&parameters, &options)
+            opus_decoder(parameters.with_sample_rate(OPUS_RATE_HZ), &options)
         } else {
             symphonia::default::get_codecs().make_audio_decoder(&parameters, &options)
         };
@@ -54,24 +57,35 @@ impl Track {
                 Cause::Unsupported("AAC other than mono or stereo AAC-LC".into())
             }
             Error::Unsupported(_) if parameters.codec == CODEC_ID_OPUS => Cause::Unsupported(UNSUPPORTED_OPUS.into()),
+            Error::Unsupported(_) => no_audio(),
             error => cause(error),
         })?;
         let parameters = decoder.codec_params();
         let rate_hz = parameters.sample_rate.unwrap_or(0);
         let channels = parameters.channels.as_ref().map_or(0, |channels| channels.count());
         let frames = track.num_frames.filter(|&frames| frames > 0 && container != Container::Mp4);
+        // ALAC states its depth only in its own header.
+        let alac_bits = parameters.extra_data.as_ref().filter(|_| parameters.codec == CODEC_ID_ALAC);
+        let alac_bits = alac_bits.and_then(|header| header.iter().nth_back(18)).map(|&bits| u32::from(bits));
+        let depth = Depth::of_codec(decoder.codec_info().short_name, parameters.bits_per_sample.or(alac_bits));
         let tick_s = track.time_base.map(|base| f64::from(base.numer.get()) / f64::from(base.denom.get()));
         // The first Vorbis packet only primes the decoder.
         let lead_in = track.delay.filter(|_| parameters.codec == CODEC_ID_VORBIS);
         Ok(Self {
             id: track.id,
-            spec: Spec { rate_hz, channels, frames }.checked()?,
+            spec: Spec::new(rate_hz, channels, frames, depth)?,
+            codec: parameters.codec,
             decoder,
             pre_skip,
             start: track.start_ts.saturating_add(Duration::from(lead_in.unwrap_or(0))),
             frames_per_tick: tick_s.map_or(1.0, |tick_s| tick_s * f64::from(rate_hz)),
             gain,
         })
+    }
+
+    /// The time, in frames, at which the recording starts. Vorbis and MP3 put their delay below 0.
+    pub(super) fn origin(&self) -> i64 {
+        self.frames(self.start.get()).max(0) + self.pre_skip as i64
     }
 
     pub(super) fn frames(&self, ticks: i64) -> i64 {

@@ -7,9 +7,18 @@ use crate::input::Input;
 
 const EXTENSIBLE: u64 = 0xfffe;
 
-pub(super) fn layout(input: &mut Input) -> Result<Layout, Cause> {
+/// What a WAV file holds.
+pub(super) enum Content {
+    Pcm(Layout),
+    /// It comes in whole blocks, so the header states the true length apart.
+    Adpcm {
+        frames: Option<u64>,
+    },
+}
+
+pub(super) fn content(input: &mut Input) -> Result<Content, Cause> {
     let big_endian = input.array::<12>()?.starts_with(b"RIFX");
-    let Chunks { format, data_bytes } = chunks::find(input, b"fmt ", b"data", big_endian)?;
+    let Chunks { format, data_bytes, frames } = chunks::find(input, b"fmt ", b"data", big_endian)?;
     let (channels, frame_bytes, bits) = (format.number(2, 2)?, format.number(12, 2)?, format.number(14, 2)?);
     let tag = match format.number(0, 2)? {
         // Some writers swap the first field of a RIFX file's GUID as two halves, and some as a whole.
@@ -25,7 +34,7 @@ pub(super) fn layout(input: &mut Input) -> Result<Layout, Cause> {
         (3, _) => return unsupported(&format!("{bits}-bit floats")),
         (6, _) => Coding::ALaw,
         (7, _) => Coding::MuLaw,
-        (2 | 0x11, _) => return unsupported("ADPCM"),
+        (2 | 0x11, _) => return Ok(Content::Adpcm { frames }),
         (0x31, _) => return unsupported("GSM"),
         (0x50 | 0x55, _) => return unsupported("MPEG audio"),
         _ => return unsupported(&format!("the coding {tag:#06x}")),
@@ -34,5 +43,6 @@ pub(super) fn layout(input: &mut Input) -> Result<Layout, Cause> {
         // Writers disagree on which three of the bytes count.
         return unsupported("24-bit samples in 4 bytes");
     }
-    Ok(Layout { rate_hz: format.number(4, 4)? as u32, channels: channels as usize, coding, big_endian, data_bytes })
+    let rate_hz = format.number(4, 4)? as u32;
+    Ok(Content::Pcm(Layout { rate_hz, channels: channels as usize, coding, big_endian, data_bytes, fills_chunk: true }))
 }

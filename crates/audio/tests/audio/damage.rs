@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use crate::fixtures::{as_file, as_pipe, bytes, decode, drain, index, largest_difference, seeded};
+use crate::studio::rerun_with_path;
 
 fn names(indexes: &[&str]) -> Vec<String> {
     indexes.iter().flat_map(|name| index(name)).map(|fixture| fixture.name).collect()
@@ -36,10 +37,19 @@ fn a_segment_of_a_cut_off_file_is_still_exact() {
     }
 }
 
+#[test]
+fn cuts_and_corruption_are_contained() {
+    // Many such files would go on to ffmpeg, which takes too long to start.
+    if std::env::var_os("PATH_IS_OURS").is_none() {
+        return rerun_with_path("damage::cuts_and_corruption_are_contained", tempfile::tempdir().unwrap().path());
+    }
+    a_cut_file_gives_a_prefix_and_a_note();
+    corruption_is_contained();
+}
+
 proptest! {
     #![proptest_config(seeded(1500))]
 
-    #[test]
     fn a_cut_file_gives_a_prefix_and_a_note(name in select(names(&["lossless.txt", "lossy.txt"])), cut: Index) {
         let (file, whole) = (bytes(&name), decode(&name));
         if let Ok((samples, notes)) = as_file(&file[..cut.index(file.len())]).and_then(drain) {
@@ -67,7 +77,6 @@ proptest! {
 proptest! {
     #![proptest_config(seeded(4000))]
 
-    #[test]
     fn corruption_is_contained(
         name in select([names(&["lossless.txt", "lossy.txt"]), vec!["bare.aac".into(), "bare.mp3".into()]].concat()),
         patches in prop::collection::vec((any::<Index>(), 0..3usize, 1..5usize, prop_oneof![Just(0), Just(255), any::<u8>()]), 1..4),

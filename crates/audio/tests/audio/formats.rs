@@ -95,11 +95,8 @@ fn tags_and_junk_around_the_audio_change_nothing() {
 
 #[test]
 fn joined_files_are_read_to_the_end() {
-    for (name, other) in [("sndfile.ogg", "sndfile.ogg"), ("sndfile.opus", "long.opus")] {
+    for (name, other) in [("sndfile.ogg", "sndfile.ogg"), ("sndfile.opus", "long.opus"), ("long.mp3", "long.mp3")] {
         let joined = drain(as_file(&[bytes(name), bytes(other)].concat()).unwrap()).unwrap();
         assert!(joined == ([decode(name), decode(other)].concat(), vec![]), "{name}");
     }
-    let (once, twice) = (decode("long.mp3"), drain(as_file(&bytes("long.mp3").repeat(2)).unwrap()).unwrap().0);
-    assert_eq!(twice[..once.len()], once);
-    assert!((2 * once.len() - 576..2 * once.len() + 4000).contains(&twice.len()), "{}", twice.len());
 }

@@ -36,6 +36,20 @@ fn odd_wav_files_give_the_same_samples() {
 }
 
 #[test]
+fn samples_behind_a_stale_size_are_read() {
+    for (name, file) in [
+        ("s16.wav", patched("s16.wav", 40, &[40, 0, 0, 0])),
+        ("s16.wav", [&bytes("s16.wav")[..], &[0; 68]].concat()),
+        ("rf64.wav", patched("rf64.wav", 28, &[40, 0])),
+        ("s16.aiff", patched("s16.aiff", 42, &[0, 0, 0, 48])),
+    ] {
+        for reader in [as_file(&file), as_pipe(&file)] {
+            assert_eq!(drain(reader.unwrap()).unwrap(), (decode(name), vec![]), "{name}");
+        }
+    }
+}
+
+#[test]
 fn timits_header_names_no_coding() {
     let file = sphere("channel_count -i 1\nsample_count -i 2\nsample_n_bytes -i 2\nsample_byte_format -s2 01");
     assert_eq!(drain(as_file(&file).unwrap()).unwrap(), (vec![0.5, -0.5], vec![]));
@@ -66,9 +80,12 @@ fn what_cannot_be_read_gets_its_reason() {
         ("absurd-header", "865 hours", patched("s16.flac", 21, &[0xff; 5])),
         ("absurd-header", "where there are 4", sphere(&format!("{pcm}\nsample_count -i 99999999999999999999"))),
         ("absurd-header", "9999999 bytes long", patched("big.sph", 8, b"9999999")),
-        ("unsupported", "ADPCM", patched("s16.wav", 20, &[0x11, 0])),
-        ("unsupported", "sph2pipe", sphere(&format!("{pcm}\nsample_coding -s26 pcm,embedded-shorten-v2.00"))),
-        ("unsupported", "WebM", b"\x1a\x45\xdf\xa3\x9f\x42\x86\x81".to_vec()),
+        ("absurd-header", "256 channels at 767999 Hz", patched("s16.wav", 22, &[0, 1, 0xff, 0xb7, 0x0b, 0])),
+        ("absurd-header", "256 channels at 47999 Hz", patched("s16.wav", 22, &[0, 1, 0x7f, 0xbb, 0, 0])),
+        ("absurd-header", "256 channels at 768000 Hz", patched("s16.wav", 22, &[0, 1, 0, 0xb8, 0x0b, 0])),
+        ("unsupported", "the coding 0x7777", patched("s16.wav", 20, &[0x77, 0x77])),
+        ("damaged", "ffmpeg: ", b"RIFF\x04\0\0\0AVI ".to_vec()),
+        ("damaged", "ends inside its header", b"\x1a\x45\xdf\xa3\x9f\x42\x86\x81".to_vec()),
         ("damaged", "byte order", sphere("sample_n_bytes -i 2")),
         ("damaged", "no `data` chunk", bytes("s16.wav")[..38].to_vec()),
         ("damaged", "moov", bytes("long.m4a")[..3000].to_vec()),

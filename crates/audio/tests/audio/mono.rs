@@ -29,10 +29,11 @@ fn channels_are_averaged_or_chosen() {
 }
 
 #[test]
-fn cancelling_is_noted_but_a_silent_channel_is_not() {
+fn an_inverted_channel_is_turned_over_but_a_silent_one_is_not() {
     let with_second =
-        |gain: f32| sweep(8000, 1, 800).into_iter().flat_map(|sample| [sample, gain * sample]).collect::<Vec<_>>();
-    assert_eq!(read(&with_second(-1.0), 2, Selection::default()).unwrap().notes, [Note::Cancelling { loss_db: 120.0 }]);
+        |gain: f32| sweep(8000, 1, 20_000).into_iter().flat_map(|sample| [sample, gain * sample]).collect::<Vec<_>>();
+    let turned = Mono { samples: sweep(8000, 1, 20_000), notes: vec![Note::Cancelling { loss_db: 120.0 }] };
+    assert!(read(&with_second(-1.0), 2, Selection::default()).unwrap() == turned);
     assert_eq!(read(&with_second(-1.0), 2, only(0)).unwrap().notes, []);
     assert_eq!(read(&with_second(0.0), 2, Selection::default()).unwrap().notes, []);
 }

@@ -81,6 +81,7 @@ impl<'a> Collector<'a> {
         if self.entries.is_empty() {
             return Err(self.nothing_found());
         }
+        self.entries.headerless = self.options.headerless;
         Ok(Listing { entries: self.entries, rejected: self.rejected, strays: self.strays, form, speakers })
     }
 

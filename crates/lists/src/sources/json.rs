@@ -18,7 +18,7 @@ type Object = Map<String, Value>;
 
 pub(super) fn read(file: TextFile, collector: &mut Collector) -> Result<Form, Error> {
     let path = file.path;
-    let (mut rows, mut lhotse) = (Rows::new(path)?, Lhotse::new(path)?);
+    let (mut rows, mut lhotse) = (Rows::new(path, collector.options)?, Lhotse::new(path)?);
     let mut form = Form::Json;
     each_object(file, &mut |place, object| match object {
         Err(detail) => collector.reject("", place, ("bad-line", detail)),

@@ -13,7 +13,7 @@ pub(crate) mod walk;
 
 use std::path::Path;
 
-use auricle_audio::{Location, has_audio_extension, is_audio};
+use auricle_audio::{Headerless, Location, has_audio_extension, is_audio};
 
 use crate::columns::{self, PATH};
 use crate::table::{Header, SEPARATORS, unquoted};
@@ -34,6 +34,8 @@ pub struct Options {
     pub speaker_column: Option<String>,
     /// Whether nobody speaks, as in noise. An entry's "speaker" is then its kind: its outermost folder.
     pub kinds: bool,
+    /// How to read audio that has no header.
+    pub headerless: Option<Headerless>,
 }
 
 /// Lists a folder, one audio file, or a list of any known form, which is told by its content.
@@ -74,7 +76,7 @@ fn read_list(file: TextFile, collector: &mut Collector) -> Result<Form, Error> {
     if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("scp")) {
         return kaldi::read(file, collector);
     }
-    let mut rows = Rows::new(path)?;
+    let mut rows = Rows::new(path, collector.options)?;
     if let Some(header) = Header::find(&file, |names| columns::find(names, PATH).is_some()) {
         rows.commas_are_decimal = header.separator == ';';
         header.each_row(file, |place, cells| match cells {

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use auricle_audio::{Location, Reader};
+use auricle_audio::{Headerless, Location, Reader};
 
+use super::Options;
 use super::collector::Collector;
 use super::paths::Paths;
 use crate::columns::{self, CHANNEL, DURATION, END, ID, PATH, Role, SPEAKER, START, TEXT, Unit, plain_name};
@@ -37,13 +38,19 @@ pub(super) struct Rows {
     pub(super) paths: Paths,
     /// Whether `1,500` is surely one and a half, as it is between semicolons.
     pub(super) commas_are_decimal: bool,
+    headerless: Option<Headerless>,
     /// The rate and the duration of the last file whose header was needed.
     last_header: Option<(Location, f64, Option<f64>)>,
 }
 
 impl Rows {
-    pub(super) fn new(list: &Path) -> Result<Self, Error> {
-        Ok(Self { paths: Paths::new(list)?, commas_are_decimal: false, last_header: None })
+    pub(super) fn new(list: &Path, options: &Options) -> Result<Self, Error> {
+        Ok(Self {
+            paths: Paths::new(list)?,
+            commas_are_decimal: false,
+            headerless: options.headerless,
+            last_header: None,
+        })
     }
 
     pub(super) fn take(
@@ -148,7 +155,8 @@ impl Rows {
         if let Some((_, rate_hz, duration_s)) = self.last_header.as_ref().filter(|last| last.0 == *location) {
             return Ok((*rate_hz, *duration_s));
         }
-        let reader = Reader::from_location(location).map_err(|error| (error.reason(), error.to_string()))?;
+        let reader =
+            Reader::from_location_or(location, self.headerless).map_err(|error| (error.reason(), error.to_string()))?;
         let rate_hz = f64::from(reader.rate_hz());
         let duration_s = reader.frames().map(|frames| frames as f64 / rate_hz);
         self.last_header = Some((location.clone(), rate_hz, duration_s));

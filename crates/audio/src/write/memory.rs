@@ -1,4 +1,4 @@
-//! Writing WAV.
+//! Short clips as WAV, in memory.
 
 use std::io::Cursor;
 
