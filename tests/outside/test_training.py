@@ -9,6 +9,7 @@ import signal
 import socket
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -268,3 +269,52 @@ def test_a_critic_adds_its_weighted_loss_and_its_gradient_to_the_denoisers(comma
     assert mimic["mimic"] > 0 and mimic["loss"] == pytest.approx(plain["loss"] + 3 * mimic["mimic"], rel=1e-5)
     assert mimic["gradient_norm"] != pytest.approx(plain["gradient_norm"], rel=1e-2)
     assert "critic" in finish(command("train-gan", tmp_path / "mimic", "--steps", 1, *with_critic[2:]), expect=2).stderr
+
+
+@pytest.mark.parametrize("name", ["gan", "vad", "recognizer", "synthesizer", "critic", "actor", "mimic"])
+def test_a_trial_run_leaves_the_real_one_as_it_is_afresh(name, undisturbed, tmp_path):
+    real = undisturbed.command(name, tmp_path / "run")
+    trial = real.copy()
+    trial[trial.index("--steps") + 1] = "10"
+    finish(trial)
+    assert "resuming from step 6" in finish(real).stderr
+    assert_same_run(tmp_path / "run", undisturbed[name])
+
+
+def test_a_closed_log_costs_nothing(undisturbed, tmp_path):
+    line = undisturbed.command("gan", tmp_path / "run")
+    process = subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    process.stdout.readline()
+    process.stdout.close()
+    assert process.wait() == 0
+    assert_same_run(tmp_path / "run", undisturbed["gan"])
+
+
+@pytest.mark.parametrize(("size", "words"), [(100_000, "must be at least 1 and at most"), (16_000, "fit in the 1 GiB")])
+def test_a_huge_batch_is_refused_before_any_work(size, words, command, tmp_path):
+    line = command("train-gan", tmp_path / "run", "--set", f"batch_size={size}", "--set", "mix.length_s=4")
+    assert words in finish(line, expect=2).stderr
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_model_records_its_training_rows_and_no_held_out_one(dataset, undisturbed):
+    rows = [json.loads(line) for line in (dataset / "index.jsonl").read_text().splitlines()[1:]]
+    trained = {row["audio"] for row in rows if row["part"] in ("train", "noise")}
+    for name in ("gan", "mimic"):
+        record = json.loads((undisturbed[name] / "training-audio.json").read_text())
+        assert record["complete"] and set(record["ids"]) == trained
+
+
+FIRST_SETTINGS = json.loads(Path(__file__).with_name("first_release_settings.json").read_text())
+
+
+@pytest.mark.parametrize("name", FIRST_SETTINGS)
+def test_the_first_releases_default_runs_differ_from_todays_commands_in_no_setting(
+    name, binaries, dataset, undisturbed, tmp_path
+):
+    """The file holds each `run.json` that the first release wrote for a line of its own, less the inputs."""
+    stored = FIRST_SETTINGS[name]
+    (tmp_path / "run.json").write_text(json.dumps(stored["run"] | {"inputs": {}}))
+    program, *arguments = (part.format_map(undisturbed) for part in stored["line"].split())
+    errors = finish([binaries / program, *arguments, "--data", dataset, "--out", tmp_path], expect=2).stderr
+    assert "data: is a new input" in errors and ", now " not in errors, errors

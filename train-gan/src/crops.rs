@@ -4,18 +4,29 @@ use std::ops::Range;
 
 use anyhow::Result;
 use auricle_corpus::Dataset;
-use auricle_mixing::{Band, Example, MixSettings, Mixer};
+use auricle_mixing::{Band, Example, Mixer};
 use auricle_nets::padded::Waves;
-use auricle_trainer::{Batch, Examples};
+use auricle_trainer::{Examples, batch};
 use tch::Tensor;
 
 use crate::settings::GanSettings;
+
+batch! {
+    pub struct Pairs {
+        /// `[batch, samples]`, as is `noisy`.
+        clean,
+        noisy,
+        /// In samples.
+        lengths,
+        /// The sample rate that each example sounds as if it had, in Hz.
+        rates,
+    }
+}
 
 pub struct Crops<'a>(Mixer<'a>);
 
 impl<'a> Crops<'a> {
     pub fn new(dataset: &'a Dataset, settings: &GanSettings) -> Result<Self> {
-        settings.mix.refuse_for_pairs(dataset, &MixSettings::default(), "gan.mix")?;
         Mixer::new(dataset, &settings.mix, settings.train.seed).map(Self)
     }
 
@@ -25,7 +36,9 @@ impl<'a> Crops<'a> {
 }
 
 impl Examples for Crops<'_> {
-    fn batch(&self, positions: Range<u64>) -> Result<Batch> {
+    type Batch = Pairs;
+
+    fn batch(&self, positions: Range<u64>) -> Result<Pairs> {
         let examples = positions.map(|position| self.0.example(position)).collect::<Result<Vec<_>>>()?;
         Ok(padded_batch(&examples, self.0.length_samples()))
     }
@@ -36,7 +49,7 @@ impl Examples for Crops<'_> {
 }
 
 /// `width` is at least the longest example's length.
-pub fn padded_batch(examples: &[Example], width: usize) -> Batch {
+pub fn padded_batch(examples: &[Example], width: usize) -> Pairs {
     let side = |samples: fn(&Example) -> &[f32]| {
         let mut padded = vec![0.0; examples.len() * width];
         for (row, samples) in padded.chunks_mut(width).zip(examples.iter().map(samples)) {
@@ -46,16 +59,16 @@ pub fn padded_batch(examples: &[Example], width: usize) -> Batch {
     };
     let lengths: Vec<_> = examples.iter().map(|example| example.clean.len() as i64).collect();
     let rates: Vec<_> = examples.iter().map(|example| i64::from(example.rate_hz)).collect();
-    let tensors = [
-        ("clean", side(|e| &e.clean)),
-        ("noisy", side(|e| &e.noisy)),
-        ("lengths", Tensor::from_slice(&lengths)),
-        ("rates", Tensor::from_slice(&rates)),
-    ];
-    Batch::new(examples.iter().map(|example| example.id.clone()).collect(), tensors)
+    Pairs {
+        ids: examples.iter().map(|example| example.id.clone()).collect(),
+        clean: side(|example| &example.clean).into(),
+        noisy: side(|example| &example.noisy).into(),
+        lengths: Tensor::from_slice(&lengths).into(),
+        rates: Tensor::from_slice(&rates).into(),
+    }
 }
 
 /// A batch's clean and noisy sides.
-pub fn sides(batch: &Batch) -> [Waves; 2] {
-    ["clean", "noisy"].map(|side| Waves::new(&batch[side], &batch["lengths"]))
+pub fn sides(batch: &Pairs) -> [Waves; 2] {
+    [&batch.clean, &batch.noisy].map(|side| Waves::new(side, &batch.lengths))
 }

@@ -11,7 +11,7 @@ use auricle_tensors::{Backend, Loss, Weights};
 use auricle_trainer::{Batch, Examples, Family, Losses, OptimizerSpec, Turn, Validation};
 use tch::Tensor;
 
-use crate::crops::sides;
+use crate::crops::{Pairs, sides};
 use crate::regression::{Regression, Terms};
 use crate::settings::GanSettings;
 use crate::validation::ValidationSet;
@@ -38,7 +38,7 @@ pub struct Gan {
     /// With one, the regression loss has a mimic term.
     pub critic: Option<WaveMimic>,
     /// The run's first examples, on the device.
-    pub sample: Batch,
+    pub sample: Pairs,
     weights: Weights,
     regression: Regression,
     valid: ValidationSet,
@@ -47,7 +47,7 @@ pub struct Gan {
 impl Gan {
     pub fn new(
         settings: &GanSettings,
-        examples: &dyn Examples,
+        examples: &impl Examples<Batch = Pairs>,
         band: Band,
         valid: ValidationSet,
         backend: Backend,
@@ -96,6 +96,8 @@ impl Gan {
 }
 
 impl Family for Gan {
+    type Batch = Pairs;
+
     fn weights(&self) -> &Weights {
         &self.weights
     }
@@ -106,6 +108,14 @@ impl Family for Gan {
 
     fn export(&self) -> Result<Option<Vec<u8>>> {
         self.generator.export().map(Some)
+    }
+
+    fn optional_tensors(&self) -> &[&str] {
+        &Denoiser::OPTIONAL_TENSORS
+    }
+
+    fn check_source(&self, source: Description) -> Result<()> {
+        self.generator.config().check_weights_of(&source.into_network(Denoiser::FAMILY)?)
     }
 
     fn optimizers(&self) -> Vec<OptimizerSpec> {
@@ -127,21 +137,21 @@ impl Family for Gan {
         Turn { phase: if update == Update::Regression { "regression" } else { "gan" }, optimizer: update as usize }
     }
 
-    fn losses(&self, step: u64, batch: &Batch) -> Result<Losses> {
+    fn losses(&self, step: u64, batch: &Pairs) -> Result<Losses> {
         let (update, [clean, noisy]) = (self.update(step), sides(batch));
         let by_length = |values: &Tensor| Loss::weighted(values, clean.lengths());
         let discriminator = self.discriminator.as_ref().filter(|_| update != Update::Regression);
         if let Some(discriminator) = discriminator.filter(|_| update == Update::Discriminator) {
             let enhanced = {
                 let _no_grad = tch::no_grad_guard();
-                Waves::new(self.generator.forward_at(&noisy, &batch["rates"]).waves().samples(), noisy.lengths())
+                Waves::new(self.generator.forward_at(&noisy, &batch.rates).waves().samples(), noisy.lengths())
             };
             let loss = least_squares(&discriminator.forward(&clean), 1.0)
                 + least_squares(&discriminator.forward(&enhanced), 0.0);
             return Ok(Losses { objective: ("discriminator", by_length(&loss)), logged: Vec::new() });
         }
 
-        let denoised = self.generator.forward_at(&noisy, &batch["rates"]);
+        let denoised = self.generator.forward_at(&noisy, &batch.rates);
         let regression = self.regression(&denoised, &clean);
         let mut logged: Vec<_> = regression.parts.iter().map(|(name, values)| (*name, by_length(values))).collect();
         let Some(discriminator) = discriminator else {

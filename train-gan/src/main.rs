@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use auricle_corpus::Dataset;
 use auricle_nets::mimic::WaveMimic;
-use auricle_trainer::{Job, Session, TrainArgs, device};
+use auricle_trainer::{Inputs, Session, TrainArgs};
 use clap::Parser;
 
 use crate::crops::Crops;
@@ -36,31 +36,31 @@ struct Args {
 static ALLOCATOR: auricle_tensors::PatientAllocator = auricle_tensors::PatientAllocator;
 
 fn main() -> ExitCode {
-    auricle_stage::main(|| run(&auricle_stage::arguments()))
+    auricle_stage::main(|| {
+        let args: Args = auricle_stage::arguments();
+        auricle_trainer::train(&args.train, &GanSettings::default(), |session, settings| run(&args, session, settings))
+    })
 }
 
-fn run(Args { train: args, critic }: &Args) -> Result<()> {
-    if args.check_device {
-        return device::check(args.device);
-    }
-    let settings = args.settings("gan", &GanSettings::default())?;
-    let session = Session::start(args)?;
+fn run(args: &Args, session: &Session, settings: GanSettings) -> Result<()> {
     let backend = session.backend(&settings.train);
     let dataset = Dataset::open(session.data())?;
+    if !session.has_first_defaults() {
+        settings.mix.refuse_for_pairs(&dataset, &GanSettings::default().mix, "gan.mix")?;
+    }
     let crops = Crops::new(&dataset, &settings)?;
     let valid = ValidationSet::read(&dataset, &settings, session.threads())?;
     let critic =
-        critic.as_ref().map(|dir| WaveMimic::load(dir, settings.mimic.match_all, dataset.sample_rate(), backend));
+        args.critic.as_ref().map(|dir| WaveMimic::load(dir, settings.mimic.match_all, dataset.sample_rate(), backend));
     let mut gan = Gan::new(&settings, &crops, crops.band(), valid, backend)?;
     gan.critic = critic.transpose()?;
 
-    let mut job = Job::new("train-gan", "gan", &settings, &settings.train)?.ignoring("discriminator.weights");
-    job = job.input("data", dataset.fingerprint());
+    let mut inputs = Inputs::of(&dataset);
     if let Some(discriminator) = &gan.discriminator {
-        job = job.input("discriminator trunk", discriminator.trunk_fingerprint());
+        inputs.add("discriminator trunk", discriminator.trunk_fingerprint());
     }
-    if let Some(critic) = &gan.critic {
-        job = job.input("critic", critic.fingerprint());
+    if let Some((critic, dir)) = gan.critic.as_ref().zip(args.critic.as_ref()) {
+        inputs.add_model("critic", critic.fingerprint(), dir);
     }
-    session.train(job, &gan, &crops)
+    session.train(&settings, &inputs, &gan, &crops)
 }

@@ -8,7 +8,7 @@ use auricle_model::WEIGHTS_FILE;
 use auricle_nets::discriminator::TrunkKind;
 use auricle_stage::settings::{Checks, Settings};
 use auricle_stage::{cache, usage};
-use auricle_trainer::{OptimizerKind, OptimizerSettings, TrainSettings};
+use auricle_trainer::{OptimizerKind, OptimizerSettings, Section, TrainSettings};
 use serde::{Deserialize, Serialize};
 
 use crate::network::Network;
@@ -75,13 +75,38 @@ impl Default for GanSettings {
                 regression: OptimizerSettings {
                     kind: Some(OptimizerKind::Muon),
                     weight_decay: 0.04,
-                    ..OptimizerSettings::cosine(5e-3)
+                    ..OptimizerSettings::plateau(5e-3)
                 },
-                generator: OptimizerSettings::cosine(5e-4),
+                generator: OptimizerSettings::plateau(5e-4),
                 discriminator: OptimizerSettings::constant(3e-3),
             },
             mix: MixSettings::default(),
         }
+    }
+}
+
+impl Section for GanSettings {
+    const STAGE: &str = "train-gan";
+    const NAME: &str = "gan";
+
+    fn train_mut(&mut self) -> &mut TrainSettings {
+        &mut self.train
+    }
+
+    fn first_defaults(mut self) -> Self {
+        self.optimizers.regression = self.optimizers.regression.first_defaults();
+        self.optimizers.generator = self.optimizers.generator.first_defaults();
+        self.network.passes = 1;
+        self.network.axis_rate = 0;
+        self.loss.loudness = 0.0;
+        self.loss.snr = 0.001;
+        self.mix = self.mix.first_defaults();
+        self
+    }
+
+    fn without_paths(mut self) -> Self {
+        self.discriminator.weights = None;
+        self
     }
 }
 

@@ -8,7 +8,7 @@ use auricle_nets::discriminator::{Discriminator, least_squares};
 use auricle_nets::padded::Waves;
 use auricle_tensors::{Role, Shared};
 use auricle_trainer::gradient::flat_gradients;
-use auricle_trainer::{Clip, Family, Validation, spread};
+use auricle_trainer::{Batch, Clip, Family, Validation, spread};
 use tch::{Kind, Tensor};
 
 use crate::crops::sides;
@@ -118,7 +118,7 @@ impl ValidationSet {
         discriminator: &Discriminator,
         outputs: &[Vec<f32>],
     ) -> [(&'static str, f64); 2] {
-        let length = gan.sample["clean"].size()[1] as usize;
+        let length = gan.sample.clean.size()[1] as usize;
         let logit =
             |piece: &[f32]| discriminator.forward(&Waves::single(piece, gan.weights().device())).double_value(&[0]);
         let (mut pieces, mut right, mut ranked) = (0.0, 0.0, 0.0);

@@ -11,28 +11,61 @@ use auricle_nets::padded::Waves;
 use auricle_nets::{Denoiser, DenoiserConfig, Mapping, regression};
 use auricle_signal::mel::MelConfig;
 use auricle_signal::{noise, random};
+use auricle_stage::settings::{Checks, Settings};
 use auricle_tensors::tensor_file::{self, Tensors};
 use auricle_tensors::{Loss, Weights};
 use auricle_trainer::{
-    Batch, Examples, Family, Job, Losses, OptimizerSettings, OptimizerSpec, Precision, Session, TrainArgs,
-    TrainSettings, Validation, device,
+    Batch, Examples, Family, Inputs, Losses, OptimizerSettings, OptimizerSpec, Precision, Section, TrainArgs,
+    TrainSettings, Validation, batch, device,
 };
 use clap::Parser;
 use tch::{Device, Kind, Tensor};
 
 const STEPS: u64 = 8;
 
+batch! {
+    struct Pairs { clean, noisy, lengths }
+}
+
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+struct Keys(TrainSettings);
+
+impl Settings for Keys {
+    fn check(&self, checks: &mut Checks) {
+        self.0.check(checks);
+    }
+}
+
+impl Section for Keys {
+    const STAGE: &str = "test";
+    const NAME: &str = "test";
+
+    fn train_mut(&mut self) -> &mut TrainSettings {
+        &mut self.0
+    }
+
+    fn first_defaults(self) -> Self {
+        self
+    }
+}
+
 struct Noises;
 
 impl Examples for Noises {
-    fn batch(&self, positions: Range<u64>) -> Result<Batch> {
+    type Batch = Pairs;
+
+    fn batch(&self, positions: Range<u64>) -> Result<Pairs> {
         let side = |exponent| {
             let signal = |at| noise::coloured(&mut random::stream(0, &format!("{exponent}"), at), 4000, exponent);
             Tensor::from_slice(&positions.clone().flat_map(signal).collect::<Vec<_>>()).view([-1, 4000]) * 0.02
         };
         let lengths = Tensor::from_slice(&positions.clone().map(|at| 4000 - 500 * (at % 3) as i64).collect::<Vec<_>>());
-        let tensors = [("clean", side(1.0)), ("noisy", side(1.0) + side(0.0)), ("lengths", lengths)];
-        Ok(Batch::new(positions.map(|at| at.to_string()).collect(), tensors))
+        Ok(Pairs {
+            ids: positions.clone().map(|at| at.to_string()).collect(),
+            clean: side(1.0).into(),
+            noisy: (side(1.0) + side(0.0)).into(),
+            lengths: lengths.into(),
+        })
     }
 
     fn epoch_len(&self) -> u64 {
@@ -48,8 +81,8 @@ struct Small {
 }
 
 impl Small {
-    fn loss(&self, batch: &Batch) -> Loss {
-        let [clean, noisy] = ["clean", "noisy"].map(|side| Waves::new(&batch[side], &batch["lengths"]));
+    fn loss(&self, batch: &Pairs) -> Loss {
+        let [clean, noisy] = [&batch.clean, &batch.noisy].map(|side| Waves::new(side, &batch.lengths));
         let error = regression::waveform_error(self.denoiser.forward(&noisy).waves(), &clean);
         let power = auricle_nets::padded::mean(&clean.samples().square(), clean.lengths());
         Loss::weighted(&((error / power).log10() * 10.0), clean.lengths())
@@ -57,6 +90,8 @@ impl Small {
 }
 
 impl Family for Small {
+    type Batch = Pairs;
+
     fn weights(&self) -> &Weights {
         &self.weights
     }
@@ -69,7 +104,7 @@ impl Family for Small {
         vec![OptimizerSpec { name: "all", scope: "", settings: OptimizerSettings::constant(0.01) }]
     }
 
-    fn losses(&self, _step: u64, batch: &Batch) -> Result<Losses> {
+    fn losses(&self, _step: u64, batch: &Pairs) -> Result<Losses> {
         if batch.ids().len() > self.fits {
             let _ = Tensor::empty([1 << 48], (Kind::Float, self.weights.device()));
         }
@@ -88,9 +123,7 @@ fn train(out: &Path, flags: &[&str], precision: Precision, fits: usize) -> Resul
         #[command(flatten)]
         train: TrainArgs,
     }
-    let session = Session::start(
-        &Args::parse_from([&["test", "--data", ".", "--out", out.to_str().unwrap()], flags].concat()).train,
-    )?;
+    let args = Args::parse_from([&["test", "--data", ".", "--out", out.to_str().unwrap()], flags].concat());
     let layers = arrangements::band_lstms(16, 1, 4, 64, 50.0);
     let config = DenoiserConfig {
         sample_rate: 16_000,
@@ -103,9 +136,11 @@ fn train(out: &Path, flags: &[&str], precision: Precision, fits: usize) -> Resul
         mask: Default::default(),
     };
     let settings = TrainSettings { steps: STEPS, batch_size: 4, precision, ..TrainSettings::default() };
-    let mut weights = Weights::trainable(session.backend(&settings), 0);
-    let family = Small { denoiser: Denoiser::new(config, &mut weights), weights, fits };
-    session.train(Job::new("test", "test", &settings, &settings)?, &family, &Noises)
+    auricle_trainer::train(&args.train, &Keys(settings), |session, keys| {
+        let mut weights = Weights::trainable(session.backend(&keys.0), 0);
+        let family = Small { denoiser: Denoiser::new(config.clone(), &mut weights), weights, fits };
+        session.train(&keys, &Inputs::default(), &family, &Noises)
+    })
 }
 
 /// The run in `out` learned, and ended within `tolerance_db` of the same run in single precision on the CPU.

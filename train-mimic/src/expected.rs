@@ -6,8 +6,8 @@ use auricle_model::WEIGHTS_FILE;
 use auricle_tensors::tensor_file::{self, Tensors};
 use auricle_tensors::{Role, Weights};
 use auricle_trainer::gradient::Objective;
-use auricle_trainer::{Batch, Family, Precision};
-use tch::{Device, Kind, Tensor};
+use auricle_trainer::{Family, Precision};
+use tch::{Device, Tensor};
 
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests")
@@ -29,15 +29,13 @@ pub fn trainable<T>(dir: &Path, build: impl FnOnce(&mut Weights) -> T) -> (T, We
     (network, weights)
 }
 
-/// A batch of the tensors with these names, of which the last holds integers.
-pub fn batch<const N: usize>(tensors: &Tensors, names: [&'static str; N]) -> Batch {
-    let kind = |name| if name == names[N - 1] { Kind::Int64 } else { Kind::Float };
-    let ids = vec![String::new(); tensors[names[0]].size()[0] as usize];
-    Batch::new(ids, names.map(|name| (name, tensors[name].to_kind(kind(name)))))
+/// For a batch that holds this tensor.
+pub fn ids(tensor: &Tensor) -> Vec<String> {
+    vec![String::new(); tensor.size()[0] as usize]
 }
 
 /// Every loss that the step logs, and its gradient, must be that of `case` to 1e-5.
-pub fn assert_step(family: &dyn Family, step: u64, batch: &Batch, tensors: &Tensors, case: &str) {
+pub fn assert_step<F: Family>(family: &F, step: u64, batch: &F::Batch, tensors: &Tensors, case: &str) {
     let parameters: Vec<_> = family.weights().with_role(Role::Parameter).into_values().map(Into::into).collect();
     let objective = Objective { family, step, parameters: &parameters, precision: Precision::F32 };
     let means = objective.sums(batch, usize::MAX).unwrap().means().unwrap();

@@ -44,7 +44,7 @@ impl FeatureSettings {
     pub fn check(&self, checks: &mut Checks) {
         self.sample_rate.inspect(|&rate| checks.range("sample_rate", rate, 8000..=192_000));
         checks.range("window_ms", self.window_ms, 4.0..=256.0);
-        checks.range("hop_ms", self.hop_ms, 1.0..=self.window_ms);
+        checks.range("hop_ms", self.hop_ms, (self.window_ms / 32.0).max(1.0)..=self.window_ms);
         checks.range("bands", self.bands, 1..=512);
         checks.range("low_hz", self.low_hz, 0.0..=2000.0);
         self.high_hz.inspect(|&high_hz| checks.range("high_hz", high_hz, self.low_hz + 100.0..));

@@ -1,5 +1,7 @@
 //! Matrices of `frames × width` on the host: reading them, warping them, and batching those of similar length.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use auricle_corpus::{FeatureSpec, FrontEnd, Shuffle, Table};
 use auricle_nets::ppg::{MelFeatures, MelFeaturesConfig};
@@ -98,16 +100,18 @@ impl Buckets {
         Self { shuffle, seed: settings.seed, batch_size: settings.batch_size }
     }
 
-    /// The position in the shuffle that is served at `position`. `length` gives that of the example at a position.
-    pub fn source(&self, position: u64, length: impl Fn(u64) -> usize) -> u64 {
+    /// The positions in the shuffle that are served at `positions`. `length` gives that of the example at one of those.
+    pub fn sources(&self, positions: Range<u64>, length: impl Fn(u64) -> usize) -> Vec<u64> {
         // A pool that spanned several epochs would fill a batch with copies of one utterance.
         let size = self.batch_size * (self.shuffle.epoch_len() / self.batch_size).clamp(1, POOL_BATCHES);
-        let pool = position / size;
-        let mut sources: Vec<_> = (pool * size..(pool + 1) * size).collect();
-        sources.sort_by_cached_key(|&source| length(source));
-        let mut batches: Vec<_> = sources.chunks(self.batch_size as usize).collect();
-        batches.shuffle(&mut stream(self.seed, "batches of a pool", pool));
-        batches[(position % size / self.batch_size) as usize][(position % self.batch_size) as usize]
+        let served = (positions.start / size..positions.end.div_ceil(size)).flat_map(|pool| {
+            let mut sources: Vec<_> = (pool * size..(pool + 1) * size).collect();
+            sources.sort_by_cached_key(|&source| length(source));
+            let mut batches: Vec<_> = sources.chunks(self.batch_size as usize).collect();
+            batches.shuffle(&mut stream(self.seed, "batches of a pool", pool));
+            batches.concat()
+        });
+        served.skip((positions.start % size) as usize).take(positions.count()).collect()
     }
 }
 
@@ -128,7 +132,8 @@ mod tests {
         let lengths: Vec<usize> = (0..192).map(|row| 100 + row * 37 % 192 * 10).collect();
         let order = Buckets { shuffle: Shuffle::of_lengths(lengths.clone(), 1, |_| 1), seed: 1, batch_size: 4 };
         let length = |source| lengths[order.shuffle.at(source)];
-        let mut served: Vec<_> = (0..192).map(|position| length(order.source(position, length))).collect();
+        assert_eq!(order.sources(90..101, length), order.sources(0..192, length)[90..101]);
+        let mut served: Vec<_> = order.sources(0..192, length).into_iter().map(length).collect();
         let longest: Vec<_> = served.chunks(4).map(|batch| *batch.iter().max().unwrap()).collect();
         assert!(!longest[..24].is_sorted());
         assert!(400 * longest.iter().sum::<usize>() < 105 * lengths.iter().sum::<usize>());

@@ -1,24 +1,22 @@
 //! `train-vad`: trains a voice activity detector on a dataset or on patch files.
 
-mod batches;
+mod causal;
+mod classifier;
+mod cnn;
 mod detect;
+mod scenes;
 mod settings;
-mod source;
-mod validation;
-mod voice;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use auricle_trainer::{Job, Session, TrainArgs, device};
+use auricle_stage::usage;
+use auricle_trainer::TrainArgs;
 use clap::{Parser, Subcommand};
 
 use crate::detect::DetectArgs;
 use crate::settings::{NetworkKind, VadSettings};
-use crate::source::Source;
-use crate::validation::ValidationSet;
-use crate::voice::Voice;
 
 /// Trains a voice activity detector. Its settings are the recipe's [vad] section.
 ///
@@ -53,30 +51,24 @@ fn run(args: &Args) -> Result<()> {
     if let Some(Command::Detect(detect)) = &args.command {
         return detect::run(detect);
     }
-    if args.train.check_device {
-        return device::check(args.train.device);
-    }
-    let has_patches = args.train.data.as_deref().is_some_and(source::holds_patches);
-    let settings = load_settings(&args.train, has_patches)?;
-    let session = Session::start(&args.train)?;
-    let source = if has_patches {
-        Source::patches(session.data(), args.valid.as_deref(), &settings)?
-    } else {
-        Source::dataset(session.data(), args.valid.as_deref())?
-    };
-    let config = source.describe(&settings)?;
-    let examples = batches::examples(&source, &config, &settings)?;
-    let valid = ValidationSet::new(&source, &config, &settings)?;
-    let voice = Voice::new(config, &settings, valid, session.backend(&settings.train));
-
-    let job = Job::new("train-vad", "vad", &settings, &settings.train)?;
-    let job = source.fingerprints().into_iter().fold(job, |job, (role, fingerprint)| job.input(role, fingerprint));
-    session.train(job, &voice, &*examples)
-}
-
-/// Each network has its own defaults, so the settings are read once to learn which one is wanted.
-fn load_settings(args: &TrainArgs, has_patches: bool) -> Result<VadSettings> {
+    let has_patches = args.train.data.as_deref().is_some_and(cnn::files::holds_patches);
+    // Each network has its own defaults, so the settings are read once to learn which one is wanted.
     let usual = if has_patches { NetworkKind::Cnn } else { NetworkKind::Causal };
-    let wanted = args.settings("vad", &VadSettings::defaults(usual))?.network;
-    args.settings("vad", &VadSettings::defaults(wanted))
+    let network = args.train.settings(&VadSettings::defaults(usual))?.network;
+    auricle_trainer::train(&args.train, &VadSettings::defaults(network), |session, settings| {
+        let data = session.data().display();
+        match (network, has_patches) {
+            (NetworkKind::Cnn, true) => cnn::files::train(session, &settings, args.valid.as_deref()),
+            (NetworkKind::Causal, true) => Err(usage(format!(
+                "{data} holds patches, which only the CNN can learn from. Pass --set network=cnn, or give a dataset \
+                 that featurize wrote with --layout utterances."
+            ))),
+            (_, false) if args.valid.is_some() => Err(usage(format!(
+                "--valid is for patch files (*.tfrecords, *.hdf5 or *.parquet), and there are none in {data}. \
+                 A dataset has its own validation split."
+            ))),
+            (NetworkKind::Cnn, false) => cnn::scenes::train(session, &settings),
+            (NetworkKind::Causal, false) => causal::train(session, &settings),
+        }
+    })
 }

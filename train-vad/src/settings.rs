@@ -1,13 +1,13 @@
 //! The recipe's `[vad]` section. docs/detector.md explains each key.
 
-use auricle_mixing::SceneSettings;
+use auricle_mixing::{MixSettings, SceneSettings};
 use auricle_nets::layers::arrangements;
 use auricle_nets::vad::{CausalConfig, Initializer};
 use auricle_signal::mel::MelConfig;
 use auricle_signal::patch::PatchConfig;
 use auricle_signal::stft::{Padding, StftConfig, Window};
 use auricle_stage::settings::{Checks, Settings};
-use auricle_trainer::{OptimizerKind, OptimizerSettings, TrainSettings};
+use auricle_trainer::{OptimizerKind, OptimizerSettings, Section, TrainSettings};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -89,7 +89,7 @@ impl VadSettings {
             optimizer: OptimizerSettings {
                 kind: Some(OptimizerKind::Muon),
                 weight_decay: 0.04,
-                ..OptimizerSettings::cosine(4e-3)
+                ..OptimizerSettings::plateau(4e-3)
             },
             scenes: SceneSettings::default(),
         };
@@ -115,6 +115,21 @@ impl Default for VadSettings {
     }
 }
 
+impl Section for VadSettings {
+    const STAGE: &str = "train-vad";
+    const NAME: &str = "vad";
+
+    fn train_mut(&mut self) -> &mut TrainSettings {
+        &mut self.train
+    }
+
+    fn first_defaults(mut self) -> Self {
+        self.optimizer = self.optimizer.first_defaults();
+        self.scenes.mix = MixSettings { room_share: 0.15, telephone_share: 0.1, ..self.scenes.mix.without_channels() };
+        self
+    }
+}
+
 impl Settings for VadSettings {
     fn check(&self, checks: &mut Checks) {
         let Self { causal, cnn, front_end, .. } = self;
@@ -124,7 +139,7 @@ impl Settings for VadSettings {
         checks.range("l2", self.l2, 0.0..);
         checks.table("causal", |checks| {
             checks.range("window_ms", causal.window_ms, 4.0..=100.0);
-            checks.range("hop_ms", causal.hop_ms, 1.0..=causal.window_ms);
+            checks.range("hop_ms", causal.hop_ms, (causal.window_ms / 32.0).max(1.0)..=causal.window_ms);
             checks.range("look_ahead_ms", causal.look_ahead_ms, 0.0..=causal.window_ms);
             checks.range("mel_bands", causal.mel_bands, 1..=512);
             checks.range("contrast_ms", causal.contrast_ms, 0.0..=60_000.0);

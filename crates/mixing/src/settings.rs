@@ -127,6 +127,12 @@ impl MixSettings {
         }
     }
 
+    /// These defaults as the first release had them.
+    #[must_use]
+    pub fn first_defaults(&self) -> Self {
+        Self { level_db: [-38.0, -16.0], clean_share: 0.03, room_share: 0.1, ..self.without_channels() }
+    }
+
     /// Without the changes of the speech alone, which a pair's noisy side could not follow.
     pub(crate) fn for_pairs(&self) -> Self {
         Self { whisper_share: 0.0, speech_edge_share: 0.0, ..self.clone() }

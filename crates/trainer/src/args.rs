@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use auricle_stage::duration;
-use auricle_stage::settings::{RecipeArgs, Settings};
+use auricle_stage::settings::RecipeArgs;
 
+use crate::Section;
 use crate::device::DeviceChoice;
 use crate::ranks::Workers;
 
@@ -55,12 +56,12 @@ pub struct TrainArgs {
 }
 
 impl TrainArgs {
-    /// The settings of recipe section `section`: `defaults`, then the recipe, then the flags.
-    pub fn settings<T: Settings>(&self, section: &str, defaults: &T) -> Result<T> {
+    /// The stage's settings: `defaults`, then the recipe, then the flags.
+    pub fn settings<S: Section>(&self, defaults: &S) -> Result<S> {
         let mut recipe = self.recipe.clone();
         recipe.set.extend(self.steps.into_iter().flat_map(|steps| [format!("steps={steps}"), "epochs=0".into()]));
         recipe.set.extend(self.seed.map(|seed| format!("seed={seed}")));
         recipe.set.extend(self.init_from.as_ref().map(|path| format!("init.from={path}")));
-        recipe.load_over(section, defaults)
+        recipe.load_over(S::NAME, defaults)
     }
 }

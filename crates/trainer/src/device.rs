@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
-use auricle_stage::{threads, usage};
+use auricle_stage::{say, threads, usage};
 use auricle_tensors::cuda;
 use tch::{Device, Kind, Tensor};
 
@@ -113,19 +113,19 @@ pub(crate) fn gpu_count(choice: DeviceChoice) -> Result<usize> {
 pub fn check(choice: DeviceChoice) -> Result<()> {
     match cuda::load_back_end() {
         Ok(()) => {
-            println!("CUDA back end: registered");
-            println!(
+            say!("CUDA back end: registered");
+            say!(
                 "NCCL: {}",
                 cuda::check_nccl().map_or_else(|error| format!("not available: {error:#}"), |()| "linked".into())
             );
         }
-        Err(error) => println!("CUDA back end: not loaded: {error:#}"),
+        Err(error) => say!("CUDA back end: not loaded: {error:#}"),
     }
     match cuda::driver() {
-        Ok(driver) => println!("Driver: supports CUDA {}; GPUs: [{}]", version(&driver), driver.gpus.join(", ")),
-        Err(error) => println!("Driver: {error:#}"),
+        Ok(driver) => say!("Driver: supports CUDA {}; GPUs: [{}]", version(&driver), driver.gpus.join(", ")),
+        Err(error) => say!("Driver: {error:#}"),
     }
-    println!("Training would run on {}", choose(choice, 0, 1)?);
+    say!("Training would run on {}", choose(choice, 0, 1)?);
     Ok(())
 }
 

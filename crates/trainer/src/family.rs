@@ -8,6 +8,9 @@ use crate::{Batch, OptimizerSettings};
 
 /// A model, its losses and its validation. Every method depends only on its arguments and the weights.
 pub trait Family: Sync {
+    /// What its losses are computed on.
+    type Batch: Batch;
+
     /// All tensors that training may change. Frozen networks stay outside.
     fn weights(&self) -> &Weights;
 
@@ -24,6 +27,16 @@ pub trait Family: Sync {
         Ok(None)
     }
 
+    /// What the names start with of the tensors that `--init-from` may find absent from its file, or surplus in it.
+    fn optional_tensors(&self) -> &[&str] {
+        &[]
+    }
+
+    /// Refuses to start from the model that `source` describes, where its tensors fit but mean something else.
+    fn check_source(&self, _source: Description) -> Result<()> {
+        Ok(())
+    }
+
     /// The optimisers. Several may train the same tensors, each with its own state.
     fn optimizers(&self) -> Vec<OptimizerSpec>;
 
@@ -33,7 +46,7 @@ pub trait Family: Sync {
     }
 
     /// The losses of that step, on its batch or on any part of it.
-    fn losses(&self, step: u64, batch: &Batch) -> Result<Losses>;
+    fn losses(&self, step: u64, batch: &Self::Batch) -> Result<Losses>;
 
     /// How many examples suit one CPU core. The cores then take such pieces of a batch side by side, which is faster and
     /// smaller for a narrow network, but wrong for one with running statistics. With `None` they share each operation.
@@ -84,6 +97,12 @@ pub struct Validation {
     pub values: Vec<(&'static str, f64)>,
     /// Audio for TensorBoard, which also gets each clip's spectrogram.
     pub clips: Vec<Clip>,
+}
+
+impl Validation {
+    pub(crate) fn all_values(&self) -> Vec<(&'static str, f64)> {
+        [&[("loss", self.loss)][..], &self.values].concat()
+    }
 }
 
 /// At most `count` of `items`, spread evenly: a fair sample that is the same in every run.

@@ -34,10 +34,9 @@ impl Means {
 }
 
 /// What to differentiate.
-#[derive(Clone, Copy)]
-pub struct Objective<'a> {
+pub struct Objective<'a, F> {
     /// The model.
-    pub family: &'a dyn Family,
+    pub family: &'a F,
     /// The steps finished so far.
     pub step: u64,
     /// Only these get a gradient, whatever else the loss passes through.
@@ -46,9 +45,9 @@ pub struct Objective<'a> {
     pub precision: Precision,
 }
 
-impl Objective<'_> {
+impl<F: Family> Objective<'_, F> {
     /// Runs `batch` in pieces of at most `piece_size` examples. libtorch's errors, out of memory too, come back as errors.
-    pub fn sums(&self, batch: &Batch, piece_size: usize) -> Result<Sums> {
+    pub fn sums(&self, batch: &F::Batch, piece_size: usize) -> Result<Sums> {
         let examples = batch.ids().len();
         let piece = |start: usize| self.piece_sums(&batch.part(start..start.saturating_add(piece_size).min(examples)));
         catch_panic(|| {
@@ -60,7 +59,7 @@ impl Objective<'_> {
         })?
     }
 
-    fn piece_sums(&self, piece: &Batch) -> Result<Sums> {
+    fn piece_sums(&self, piece: &F::Batch) -> Result<Sums> {
         let device = self.family.weights().device();
         let losses = {
             let _precision = Autocast::bf16(device, self.precision == Precision::Bf16);

@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use auricle_stage::catch_panic;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::Batch;
 use crate::gradient::{Objective, Sums};
+use crate::{Batch, Family};
 
 /// The threads that compute a step. The one that makes this is the first.
 pub struct Lanes {
@@ -56,10 +56,10 @@ impl Lanes {
     }
 
     /// The sums of the whole batch. Shares and their order are fixed, so timing changes no bit of the result.
-    pub fn sums(
+    pub fn sums<F: Family>(
         &self,
-        objective: &Objective,
-        batch: &Batch,
+        objective: &Objective<F>,
+        batch: &F::Batch,
         cut: Cut,
         seed: impl Fn(usize) -> u64 + Sync,
     ) -> Result<Sums> {

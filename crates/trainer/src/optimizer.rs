@@ -1,119 +1,13 @@
-//! AdamW, SGD and Muon, with moments that checkpoints can hold, and a learning rate that is a function of the step.
-
-use std::f64::consts::PI;
+//! AdamW, SGD and Muon, with moments that checkpoints can hold.
 
 use anyhow::Result;
-use auricle_stage::settings::Checks;
 use auricle_tensors::tensor_file::Tensors;
 use auricle_tensors::{AdamStep, Backend, Role, Shared, Weights, fused_adamw};
-use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
-use crate::{OptimizerSpec, muon};
+use crate::{OptimizerKind, OptimizerSettings, OptimizerSpec, muon};
 
-/// One optimiser's recipe keys.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct OptimizerSettings {
-    /// The update rule; Adam if it is unset.
-    pub kind: Option<OptimizerKind>,
-    /// The peak learning rate.
-    pub learning_rate: f64,
-    /// Steps over which the rate rises to its peak.
-    pub warmup_steps: u64,
-    /// How the rate falls.
-    pub decay: Decay,
-    /// What the rate is multiplied by: at each stair, or by the end of a cosine.
-    pub decay_factor: f64,
-    /// The length of a stair.
-    pub decay_steps: u64,
-    /// The decay rates of Adam's moments. The first is also the momentum of SGD and Muon.
-    pub betas: [f64; 2],
-    /// Decoupled weight decay.
-    pub weight_decay: f64,
-}
-
-/// An update rule.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum OptimizerKind {
-    /// Adam.
-    Adam,
-    /// Adam at a rate times 0.95 ^ (step / 10,000), in place of `decay`.
-    AdamDecay,
-    /// Stochastic gradient descent with Nesterov momentum.
-    Sgd,
-    /// Muon for the matrices, and Adam for the rest.
-    Muon,
-}
-
-/// The shape of the learning rate.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Decay {
-    /// It stays.
-    Constant,
-    /// It drops every `decay_steps`.
-    Staircase,
-    /// Like the staircase, but smooth.
-    Exponential,
-    /// Half a cosine over the run's first length; it stays at its end if the run is continued.
-    Cosine,
-}
-
-impl OptimizerSettings {
-    /// Plain Adam at a constant rate.
-    pub fn constant(learning_rate: f64) -> Self {
-        Self {
-            kind: None,
-            learning_rate,
-            warmup_steps: 0,
-            decay: Decay::Constant,
-            decay_factor: 1.0,
-            decay_steps: 1000,
-            betas: [0.9, 0.999],
-            weight_decay: 0.0,
-        }
-    }
-
-    /// AdamW with a short warm-up and a cosine down to 2% of the peak.
-    pub fn cosine(learning_rate: f64) -> Self {
-        let plain = Self::constant(learning_rate);
-        Self {
-            warmup_steps: 100,
-            decay: Decay::Cosine,
-            decay_factor: 0.02,
-            betas: [0.9, 0.99],
-            weight_decay: 0.01,
-            ..plain
-        }
-    }
-
-    /// States the valid ranges.
-    pub fn check(&self, checks: &mut Checks) {
-        checks.range("learning_rate", self.learning_rate, 0.0..=10.0);
-        checks.range("decay_factor", self.decay_factor, 0.0..=1.0);
-        checks.range("decay_steps", self.decay_steps, 1..);
-        self.betas.iter().for_each(|&beta| checks.range("betas", beta, 0.0..1.0));
-        checks.range("weight_decay", self.weight_decay, 0.0..=1.0);
-    }
-
-    /// The rate of the step that follows `step` finished ones.
-    pub fn rate(&self, step: u64, schedule_steps: u64) -> f64 {
-        let decay = match self.decay {
-            _ if self.kind == Some(OptimizerKind::AdamDecay) => 0.95f64.powf(step as f64 / 10_000.0),
-            Decay::Constant => 1.0,
-            Decay::Staircase => self.decay_factor.powf((step / self.decay_steps) as f64),
-            Decay::Exponential => self.decay_factor.powf(step as f64 / self.decay_steps as f64),
-            Decay::Cosine => {
-                let height = 0.5 + 0.5 * (PI * (step as f64 / schedule_steps as f64).min(1.0)).cos();
-                self.decay_factor + (1.0 - self.decay_factor) * height
-            }
-        };
-        self.learning_rate * decay * ((step + 1) as f64 / self.warmup_steps.max(1) as f64).min(1.0)
-    }
-}
-
-pub(crate) struct Optimizer {
+pub struct Optimizer {
     pub spec: OptimizerSpec,
     pub parameters: Vec<Shared>,
     names: Vec<String>,
@@ -157,7 +51,8 @@ impl Optimizer {
         let gradients: Vec<_> =
             pieces.iter().zip(&self.parameters).map(|(piece, parameter)| piece.view_as(parameter)).collect();
         let OptimizerSettings { kind, betas, weight_decay, .. } = self.spec.settings;
-        let (_no_grad, mut for_adam) = (tch::no_grad_guard(), [const { Vec::new() }; 4]);
+        let _no_grad = tch::no_grad_guard();
+        let mut for_adam = [const { Vec::new() }; 4];
         for (index, (parameter, gradient)) in self.parameters.iter().zip(&gradients).enumerate() {
             let by_muon = kind == Some(OptimizerKind::Muon) && muon::suits(parameter);
             if !by_muon && kind != Some(OptimizerKind::Sgd) {
@@ -187,27 +82,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn rates_follow_their_schedules() {
-        let stairs =
-            OptimizerSettings { decay: Decay::Staircase, decay_factor: 0.95, ..OptimizerSettings::constant(1e-3) };
-        let cosine = OptimizerSettings::cosine(1.0);
-        let decaying = OptimizerSettings { kind: Some(OptimizerKind::AdamDecay), ..cosine.clone() };
-        for (settings, step, expected) in [
-            (&decaying, 5000, 0.95f64.sqrt()),
-            (&stairs, 999, 1e-3),
-            (&stairs, 2000, 1e-3 * 0.95 * 0.95),
-            (&cosine, 0, 0.01),
-            (&cosine, 500, 0.51),
-            (&cosine, 1000, 0.02),
-            (&cosine, 5000, 0.02),
-        ] {
-            assert!((settings.rate(step, 1000) - expected).abs() < 1e-12, "step {step}");
-        }
-    }
-
-    #[test]
     fn updates_equal_libtorchs_own_adamw() {
-        assert_updates_equal(OptimizerSettings::cosine(0.1), nn::adamw(0.9, 0.99, 0.01));
+        assert_updates_equal(OptimizerSettings::plateau(0.1), nn::adamw(0.9, 0.99, 0.01));
     }
 
     #[test]

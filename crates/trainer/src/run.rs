@@ -1,75 +1,128 @@
-//! The loop.
+//! The loop: batch, step, validate, save.
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
-use auricle_stage::{Stopped, signals};
+use anyhow::Result;
+use auricle_stage::{Stopped, catch_panic, note, signals};
 
-use crate::batch::Loader;
-use crate::keeper::Keeper;
+use crate::Family;
+use crate::directory::RunDirectory;
 use crate::learner::Learner;
+use crate::loader::Loader;
 use crate::ranks::{Vote, World};
+use crate::settings::Plan;
 
-/// Trains until the run is complete. Only the first rank has a `keeper`. A stop comes back as [`Stopped`], after a save.
-pub fn run(
-    learner: &mut Learner,
-    loader: &mut Loader,
-    world: &World,
-    mut keeper: Option<&mut Keeper>,
-    deadline: Option<Instant>,
-) -> Result<()> {
-    if let Some(keeper) = keeper.as_deref().filter(|_| deadline.is_some()) {
-        keeper.rehearse(learner)?;
+pub struct Run<'a, F: Family> {
+    pub plan: &'a Plan,
+    pub world: &'a World,
+    pub loader: Loader<F::Batch>,
+    pub learner: Learner<'a, F>,
+    /// Only the first rank has it, and so only that one validates and writes.
+    pub directory: Option<RunDirectory<'a>>,
+    pub deadline: Option<Instant>,
+}
+
+impl<F: Family> Run<'_, F> {
+    /// Trains to the last step and delivers the best model. A stop comes back as [`Stopped`], after a save.
+    pub fn run(mut self) -> Result<()> {
+        self.before_first_step()?;
+        let mut step_time = None;
+        loop {
+            let agreed = self.world.agree(self.vote(step_time)).inspect_err(|_| self.save_after_failure())?;
+            self.learner.set_piece_size(agreed.piece_size);
+            if agreed.complete {
+                return self.finish();
+            } else if agreed.signalled {
+                return self.stop("a signal arrived");
+            } else if agreed.out_of_time {
+                return self.stop("--max-time is near");
+            }
+
+            let started = Instant::now();
+            let batch = self.loader.next_batch().inspect_err(|_| self.save_after_failure())?;
+            let data_wait_s = started.elapsed().as_secs_f64();
+
+            let mut values = self.learner.step(&batch, self.world).inspect_err(|_| self.save_after_failure())?;
+            self.learner.check_bad_steps()?;
+            let step_s = step_time.insert(started.elapsed()).as_secs_f64();
+            values.extend([("step_s", step_s), ("data_wait_s", data_wait_s)]);
+
+            let Some(directory) = &mut self.directory else { continue };
+            let learner = &mut self.learner;
+            let due = self.plan.due(learner.counters().step);
+            directory.log_step(learner, &values)?;
+            if due.epoch_report {
+                let losses = learner.take_epoch_losses();
+                directory.log_epoch(learner, &losses)?;
+            }
+            let is_new_best = due.validation && validate(learner, directory, due.metric)?;
+            if due.save || is_new_best || learner.phase_ends() {
+                directory.save(learner)?;
+            }
+        }
     }
-    let mut last_step: Option<Duration> = None;
-    loop {
-        // Every attempt makes one step however short its limit, so that a job that requeues itself gets somewhere.
-        let pause = keeper.as_ref().map_or(Duration::ZERO, |keeper| keeper.pause(learner));
-        let needed = last_step.map(|step| (step + pause).mul_f64(1.5) + Duration::from_millis(500));
-        let vote = Vote {
-            complete: learner.state.step >= learner.settings.steps || learner.out_of_patience(),
-            signalled: signals::stop_requested(),
-            out_of_time: deadline.zip(needed).is_some_and(|(deadline, needed)| Instant::now() + needed >= deadline),
-            piece_size: learner.piece_size,
-        };
-        let agreed = world.agree(vote).map_err(|error| saved_despite(error, learner, keeper.as_deref_mut()))?;
-        learner.piece_size = agreed.piece_size;
-        if agreed.complete {
-            return Ok(());
-        }
-        if agreed.signalled || agreed.out_of_time {
-            keeper.map_or(Ok(()), |keeper| keeper.save(learner))?;
-            world.barrier();
-            let (reason, step) =
-                (if agreed.signalled { "a signal arrived" } else { "--max-time is near" }, learner.state.step);
-            return Err(Stopped(format!("{reason}; step {step} is saved. Run the same command to go on.")).into());
-        }
 
-        let started = Instant::now();
-        let stepped = loader.next_batch().and_then(|batch| Ok((started.elapsed(), learner.step(&batch, world)?)));
-        let (waited, mut values) = stepped.map_err(|error| saved_despite(error, learner, keeper.as_deref_mut()))?;
-        let took = *last_step.insert(started.elapsed());
-        if learner.state.bad_steps_in_a_row >= learner.settings.max_bad_steps {
-            bail!(
-                "{} steps in a row, up to step {}, had a non-finite loss or gradient. None of them changed the weights. \
-                 In the last, {}. Check those utterances, or lower the learning rate.",
-                learner.state.bad_steps_in_a_row,
-                learner.state.step,
-                learner.blame
-            );
+    fn before_first_step(&mut self) -> Result<()> {
+        let Some(directory) = &mut self.directory else { return Ok(()) };
+        if directory.is_fresh() && self.plan.settings.validates_at_start() {
+            validate(&mut self.learner, directory, true)?;
+            directory.save(&self.learner)?;
         }
-        values.extend([("step_s", took.as_secs_f64()), ("data_wait_s", waited.as_secs_f64())]);
-        keeper.as_deref_mut().map_or(Ok(()), |keeper| keeper.after_step(learner, &values))?;
+        // A deadline must allow for a validation. This one only shows how long that takes.
+        if self.deadline.is_some() && !directory.has_timed_validation() {
+            directory.time_validation(|| self.learner.validate(true))?;
+        }
+        Ok(())
+    }
+
+    /// With no `step_time` yet there is always time, so that a job that requeues itself gets somewhere.
+    fn vote(&self, step_time: Option<Duration>) -> Vote {
+        let pause = self.directory.as_ref().map_or(Duration::ZERO, RunDirectory::longest_pause);
+        let needed = step_time.map(|step_time| (step_time + pause).mul_f64(1.5) + Duration::from_millis(500));
+        Vote {
+            complete: self.learner.counters().step >= self.plan.settings.steps || self.learner.out_of_patience(),
+            signalled: signals::stop_requested(),
+            out_of_time: self
+                .deadline
+                .zip(needed)
+                .is_some_and(|(deadline, needed)| Instant::now() + needed >= deadline),
+            piece_size: self.learner.piece_size(),
+        }
+    }
+
+    fn finish(self) -> Result<()> {
+        if let Some(directory) = self.directory {
+            directory.finish(&self.learner)?;
+        }
+        self.world.barrier();
+        Ok(())
+    }
+
+    fn stop(mut self, reason: &str) -> Result<()> {
+        if let Some(directory) = &mut self.directory {
+            directory.save(&self.learner)?;
+        }
+        self.world.barrier();
+        let step = self.learner.counters().step;
+        Err(Stopped(format!("{reason}; step {step} is saved. Run the same command to go on.")).into())
+    }
+
+    /// A failed step changes nothing, so the steps before it are still worth saving.
+    fn save_after_failure(&mut self) {
+        let Some(directory) = &mut self.directory else { return };
+        match catch_panic(|| directory.save(&self.learner)) {
+            Ok(Ok(())) => {
+                note!("step {} is saved, and the same command resumes from it", self.learner.counters().step)
+            }
+            _ => note!("the current step could not be saved; the same command resumes from the last checkpoint"),
+        }
     }
 }
 
-/// A failed step changes nothing, so the steps before it are still worth saving.
-fn saved_despite(error: anyhow::Error, learner: &mut Learner, keeper: Option<&mut Keeper>) -> anyhow::Error {
-    if let Some(keeper) = keeper {
-        match auricle_stage::catch_panic(|| keeper.save(learner)) {
-            Ok(Ok(())) => eprintln!("step {} is saved, and the same command resumes from it", learner.state.step),
-            _ => eprintln!("the current step could not be saved; the same command resumes from the last checkpoint"),
-        }
-    }
-    error
+/// Scores the weights and logs that. True if they are the best so far.
+fn validate(learner: &mut Learner<impl Family>, directory: &mut RunDirectory, with_metric: bool) -> Result<bool> {
+    let validation =
+        if with_metric { directory.time_validation(|| learner.validate(true)) } else { learner.validate(false) }?;
+    directory.log_validation(learner, &validation, with_metric)?;
+    learner.keep_if_best(&validation)
 }

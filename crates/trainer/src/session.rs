@@ -1,67 +1,54 @@
-//! From flags to a running loop: the device, the ranks, the run's identity, and where to resume.
+//! From a stage's flags to the loop: the settings, the device, the ranks, and where the run stands.
 
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use auricle_model::WEIGHTS_FILE;
-use auricle_stage::{Identity, StageDir, atomic, settings, threads, usage};
-use auricle_tensors::{Backend, tensor_file};
-use serde::Serialize;
-use serde_json::Value;
+use anyhow::Result;
+use auricle_stage::{Identity, StageDir, note, settings, threads, usage};
+use auricle_tensors::Backend;
 use tch::Device;
 
-use crate::batch::Loader;
 use crate::device::{self, Chosen};
-use crate::keeper::{Keeper, RECIPE_FILE};
+use crate::directory::RunDirectory;
+use crate::identity::{RunIdentity, StoredRun};
 use crate::lanes::Lanes;
 use crate::learner::Learner;
+use crate::loader::{self, Loader};
+use crate::opening::{self, Opened};
 use crate::ranks::{Placement, World};
-use crate::retention::Checkpoints;
-use crate::warm_start::WarmStart;
-use crate::{Examples, Family, Precision, TrainArgs, TrainSettings, checkpoint, run};
+use crate::run::Run;
+use crate::schedule::plateau_end;
+use crate::settings::Plan;
+use crate::warm_start::{self, WarmStart};
+use crate::{Decay, Examples, Family, Inputs, Precision, Section, TrainArgs, TrainSettings};
 
-/// What a stage asks to have trained.
-pub struct Job {
-    settings: TrainSettings,
-    identity: Identity,
-    recipe: String,
+/// A training stage's `main`. `stage` gets the checked settings, builds its family, and calls [`Session::train`].
+pub fn train<S: Section>(args: &TrainArgs, defaults: &S, stage: impl Fn(&Session, S) -> Result<()>) -> Result<()> {
+    if args.check_device {
+        return device::check(args.device);
+    }
+    let mut session = Session::start(args)?;
+    session.stored = StoredRun::find(&session.out, defaults)?;
+    if session.has_first_defaults() {
+        match stage(&session, args.settings(&defaults.clone().first_defaults())?) {
+            // Only the stage's inputs could show that this is another run, to which today's defaults apply.
+            Err(error) if error.is::<AnotherRun>() => session.stored = None,
+            outcome => return outcome,
+        }
+    }
+    stage(&session, args.settings(defaults)?)
 }
 
-impl Job {
-    /// `all` is the stage's whole recipe section, which has `settings` flattened into it.
-    pub fn new(stage: &str, section: &str, all: &impl Serialize, settings: &TrainSettings) -> Result<Self> {
-        let settings = settings.clone();
-        let job = Self { settings, identity: Identity::new(stage, all)?, recipe: settings::to_recipe(section, all)? };
-        // Epochs become steps once the data is known.
-        Ok(job.ignoring("epochs").ignoring("intervals").ignoring("init.from"))
-    }
-
-    /// Leaves a dotted key, such as a path, out of the run's identity.
-    #[must_use]
-    pub fn ignoring(mut self, key: &str) -> Self {
-        let (tables, name) = key.rsplit_once('.').unwrap_or(("", key));
-        let table =
-            tables.split_terminator('.').try_fold(&mut self.identity.settings, |table, part| table.get_mut(part));
-        table
-            .and_then(Value::as_object_mut)
-            .and_then(|table| table.remove(name))
-            .expect("the key is one of the settings");
-        self
-    }
-
-    /// Adds the fingerprint of an input's content to the run's identity.
-    #[must_use]
-    pub fn input(self, role: &str, fingerprint: impl Into<String>) -> Self {
-        Self { identity: self.identity.input(role, fingerprint), ..self }
-    }
-}
+#[derive(Debug, thiserror::Error)]
+#[error("the directory holds another run")]
+struct AnotherRun;
 
 /// This process's place in a training: its device, threads and rank.
-pub struct Session {
-    args: TrainArgs,
+pub struct Session<'a> {
+    args: &'a TrainArgs,
     data: PathBuf,
     out: PathBuf,
+    stored: Option<StoredRun>,
     started: Instant,
     placement: Placement,
     device: Chosen,
@@ -69,16 +56,8 @@ pub struct Session {
     loader_threads: usize,
 }
 
-/// The first rank's findings in the run's directory.
-struct Opened {
-    dir: StageDir,
-    schedule_steps: u64,
-    checkpoint: Option<(PathBuf, Vec<u8>)>,
-}
-
-impl Session {
-    /// Picks the device and sets libtorch up. Call it before any tensor is made.
-    pub fn start(args: &TrainArgs) -> Result<Self> {
+impl<'a> Session<'a> {
+    fn start(args: &'a TrainArgs) -> Result<Self> {
         let started = Instant::now();
         let (data, out) = args.data.clone().zip(args.out.clone()).ok_or_else(|| usage("give --data and --out"))?;
         let placement = Placement::find(args.workers, args.device)?;
@@ -88,7 +67,7 @@ impl Session {
         // batches. Beside a GPU, that is nearly all of the host's work.
         let loader_threads = if device.device.is_cuda() { threads - 1 } else { threads / 4 }.max(1);
         auricle_tensors::init((threads - loader_threads).max(1));
-        Ok(Self { args: args.clone(), data, out, started, placement, device, threads, loader_threads })
+        Ok(Self { args, data, out, stored: None, started, placement, device, threads, loader_threads })
     }
 
     /// The `--data` directory.
@@ -114,143 +93,122 @@ impl Session {
         self.threads
     }
 
-    /// Trains `family` to the end, from wherever the run in `--out` stands.
-    pub fn train(&self, mut job: Job, family: &dyn Family, examples: &dyn Examples) -> Result<()> {
-        let epoch_steps = job.settings.epoch_steps(examples.epoch_len());
-        if job.settings.epochs > 0 {
-            job.settings.steps = job.settings.epochs * epoch_steps;
-            job.identity.settings["steps"] = job.settings.steps.into();
-        }
-        let (settings, ranks) = (&job.settings, self.placement.size as u64);
-        if settings.batch_size < ranks {
-            return Err(usage(format!(
-                "batch_size is {}, too few for {ranks} workers: they share one batch",
-                settings.batch_size
-            )));
-        }
-        let lanes = match family.cpu_piece_size().filter(|_| !self.device().is_cuda()) {
-            Some(size) => Lanes::start(self.threads, size.max(1), settings.batch_size.div_ceil(ranks) as usize)?,
-            None => Lanes::SINGLE,
-        };
-        let warm_start = WarmStart::apply(&settings.init, family.weights())?;
-        job.identity
-            .inputs
-            .extend(warm_start.fingerprint.clone().map(|fingerprint| ("initial weights".into(), fingerprint)));
-        let world = World::join(&self.placement, &self.device, self.args.rank_timeout)?;
-        world.check_same(&job.identity)?;
+    /// Whether the first release began this run. It must go on even with settings that a new run is refused.
+    pub fn has_first_defaults(&self) -> bool {
+        self.stored.as_ref().is_some_and(StoredRun::has_first_defaults)
+    }
 
-        let opened = if world.rank() == 0 { self.open(&job, family)? } else { None };
-        let mut learner =
-            Learner::new(family, settings, lanes, opened.as_ref().map_or(0, |opened| opened.schedule_steps));
-        let stored = opened.as_ref().and_then(|opened| opened.checkpoint.as_ref());
-        if let Some((path, bytes)) = stored {
-            self.restore(&mut learner, bytes, path)?;
-        }
-        let resumed = stored.is_some();
-        // The others take the first rank's state from it, so they never read the run's directory.
-        if ranks > 1 {
-            let first = opened.as_ref().map(|_| checkpoint::encode(&learner.state, &learner.tensors())).transpose()?;
-            match world.broadcast(first.unwrap_or_default())? {
-                bytes if bytes.is_empty() => return Ok(()),
-                bytes if world.rank() > 0 => {
-                    self.restore(&mut learner, &bytes, Path::new("the first worker's state"))?
-                }
-                _ => {}
-            }
-        } else if opened.is_none() {
+    /// Trains `family` to the end, from wherever the run in `--out` stands.
+    pub fn train<F: Family>(
+        &self,
+        section: &impl Section,
+        inputs: &Inputs,
+        family: &F,
+        examples: &impl Examples<Batch = F::Batch>,
+    ) -> Result<()> {
+        let plan = &self.plan(section, family, examples.epoch_len())?;
+        let batch_size = plan.settings.batch_size;
+        loader::check_batch_size(examples, batch_size, self.placement.size as u64)?;
+        let (identity, warm_start) = self.identify(section, plan, inputs, family)?;
+        let mut learner = Learner::new(family, plan, self.lanes(family, batch_size)?);
+        let world = &World::join(&self.placement, &self.device, self.args.rank_timeout)?;
+        world.check_same(&identity)?;
+
+        let open = || opening::open(StageDir::open(&self.out, identity, self.args.restart)?, plan);
+        let opened = (world.rank() == 0).then(open).transpose()?;
+        if world.any(matches!(opened, Some(Opened::Done)))? {
             return Ok(());
         }
-
-        let keeper = opened.map(|opened| {
-            self.announce(&job, &learner, &warm_start, resumed);
-            Keeper::start(opened.dir, &job.identity.stage, &self.device.name, epoch_steps, &mut learner, resumed)
-        });
-        let mut keeper = keeper.transpose()?;
-        std::thread::scope(|scope| {
-            let (size, rank) = (settings.batch_size, world.rank() as u64);
-            let positions = move |step| step * size + rank * size / ranks..step * size + (rank + 1) * size / ranks;
-            let threads = (self.loader_threads + usize::from(examples.are_costly())).min(self.threads);
-            let mut loader =
-                Loader::start(scope, examples, learner.state.step..settings.steps, positions, threads, self.device())?;
-            let deadline = self.args.max_time.and_then(|limit| self.started.checked_add(limit));
-            run::run(&mut learner, &mut loader, &world, keeper.as_mut(), deadline)
-        })?;
-        keeper.map_or(Ok(()), |keeper| keeper.finish(&mut learner, &warm_start))?;
-        world.barrier();
-        Ok(())
-    }
-
-    /// Locks the directory and finds the newest good checkpoint. `None` if the run is already complete.
-    fn open(&self, job: &Job, family: &dyn Family) -> Result<Option<Opened>> {
-        let (identity, schedule_steps) = self.continued_identity(job)?;
-        let dir = StageDir::open(&self.out, identity, self.args.restart)?;
-        let manifest = dir.completed()?;
-        if let Some(summary) = manifest.as_ref().map(|manifest| &manifest.summary)
-            && (summary["steps"].as_u64() >= Some(job.settings.steps) || summary["stopped_early"] == true)
-        {
-            dir.say_up_to_date();
-            return Ok(None);
-        }
-        let (checkpoint, model) = (Checkpoints::open(dir.path()).newest()?, dir.path().join(WEIGHTS_FILE));
-        if manifest.is_some() {
-            let out = self.out.display();
-            ensure!(
-                checkpoint.is_some(),
-                "{out} has no checkpoint left to continue from. Start a new run with --init-from {out}."
-            );
-            dir.withdraw()?;
-        } else if checkpoint.is_none() && model.exists() {
-            let aside = auricle_stage::set_aside(&model)?;
-            eprintln!(
-                "warning: no good checkpoint is left, so training starts again. The best model so far is {}.",
-                aside.display()
-            );
-        }
-        atomic::write(&dir.path().join(RECIPE_FILE), &job.recipe)?;
-        family.description()?.write(dir.path())?;
-        family.files()?.iter().try_for_each(|(name, bytes)| atomic::write(&dir.path().join(name), bytes))?;
-        Ok(Some(Opened { dir, schedule_steps, checkpoint }))
-    }
-
-    /// A run that differs from the stored one only by more steps is the same run, with the schedule it started with.
-    fn continued_identity(&self, job: &Job) -> Result<(Identity, u64)> {
-        if let Some(stored) = auricle_stage::stored_identity(&self.out)?
-            && let Some(first_steps) = stored.settings["steps"].as_u64().filter(|&steps| steps <= job.settings.steps)
-        {
-            let mut continued = job.identity.clone();
-            continued.settings["steps"] = first_steps.into();
-            if !self.args.restart || continued.differences(&stored).is_empty() {
-                return Ok((continued, first_steps));
+        let directory = match opened {
+            Some(Opened::Fresh(dir)) => {
+                self.announce(plan, family, world);
+                warm_start.report();
+                Some(RunDirectory::new(dir, plan, &warm_start, None)?)
             }
+            Some(Opened::Resumed(dir, checkpoint)) => {
+                self.announce(plan, family, world);
+                learner.resume(&checkpoint)?;
+                Some(RunDirectory::new(dir, plan, &warm_start, Some(&checkpoint.state))?)
+            }
+            Some(Opened::Done) | None => None,
+        };
+        if let Some(directory) = &directory {
+            directory.describe(family, inputs)?;
         }
-        Ok((job.identity.clone(), job.settings.steps))
+        learner.follow_first_rank(world)?;
+
+        let share = world.share(batch_size);
+        let steps = learner.counters().step..plan.settings.steps;
+        let positions = steps.map(move |step| step * batch_size + share.start..step * batch_size + share.end);
+        let threads = (self.loader_threads + usize::from(examples.are_costly())).min(self.threads);
+        let deadline = self.args.max_time.and_then(|limit| self.started.checked_add(limit));
+        std::thread::scope(|scope| {
+            let loader = Loader::start(scope, examples, positions, threads, self.device())?;
+            Run { plan, world, loader, learner, directory, deadline }.run()
+        })
     }
 
-    fn restore(&self, learner: &mut Learner, bytes: &[u8], path: &Path) -> Result<()> {
-        let (state, tensors) = checkpoint::decode(bytes, path)?;
-        tensor_file::assign(&learner.tensors(), &tensors)
-            .with_context(|| format!("{} is not of this run", path.display()))?;
-        if let Some((_, size)) = state.piece_size.as_ref().filter(|(device, _)| *device == self.device.name) {
-            learner.piece_size = *size;
+    fn plan<S: Section>(&self, section: &S, family: &impl Family, epoch_len: u64) -> Result<Plan> {
+        let mut settings = section.clone().train_mut().clone();
+        let epoch_steps = settings.epoch_steps(epoch_len);
+        if settings.epochs > 0 {
+            settings.steps = settings.epochs * epoch_steps;
         }
-        learner.state = state;
-        Ok(())
+        let has_plateau = family.optimizers().iter().any(|spec| spec.settings.fall().decay == Decay::Plateau);
+        Ok(Plan {
+            stage: S::STAGE,
+            recipe: settings::to_recipe(S::NAME, section)?,
+            device_name: self.device.name.clone(),
+            plateau_end: has_plateau.then(|| plateau_end(settings.steps)),
+            epoch_steps,
+            settings,
+        })
     }
 
-    fn announce(&self, job: &Job, learner: &Learner, warm_start: &WarmStart, resumed: bool) {
-        let (stage, parameters) = (&job.identity.stage, learner.family.weights().parameter_count(""));
-        let (device, workers, threads) = (&self.device, self.placement.size, self.threads);
-        let backend = learner.family.weights().backend();
-        eprintln!(
-            "{stage}: {parameters} parameters on {device}, with {backend}; workers: {workers}, threads each: {threads}"
+    /// Loads the initial weights, which complete the identity under which `--out` is opened.
+    fn identify(
+        &self,
+        section: &impl Section,
+        plan: &Plan,
+        inputs: &Inputs,
+        family: &impl Family,
+    ) -> Result<(Identity, WarmStart)> {
+        let initial_weights = self.stored.as_ref().and_then(StoredRun::initial_weights);
+        let mut run = RunIdentity { section: section.clone(), inputs: inputs.fingerprints.clone(), initial_weights };
+        run.section.train_mut().steps = plan.settings.steps;
+        let is_stored = |run: &_| self.stored.as_ref().map_or(Ok(false), |stored| stored.is(run));
+
+        let source = warm_start::source(&plan.settings.init, &self.out, is_stored(&run)?);
+        let warm_start = WarmStart::apply(source, &plan.settings.init, family.weights())?;
+        run.initial_weights = warm_start.fingerprint.clone();
+        let goes_on = is_stored(&run)?;
+        let identity = match &self.stored {
+            Some(stored) if goes_on || !self.args.restart => stored.as_continued_by(&run)?,
+            Some(stored) if stored.has_first_defaults() => return Err(AnotherRun.into()),
+            _ => run.to_stored()?,
+        };
+        if !goes_on {
+            warm_start.check_fit(&plan.settings.init, family)?;
+        }
+        Ok((identity, warm_start))
+    }
+
+    fn lanes(&self, family: &impl Family, batch_size: u64) -> Result<Lanes> {
+        match family.cpu_piece_size().filter(|_| !self.device().is_cuda()) {
+            Some(size) => Lanes::start(self.threads, size.max(1), (batch_size as usize).div_ceil(self.placement.size)),
+            None => Ok(Lanes::SINGLE),
+        }
+    }
+
+    fn announce(&self, plan: &Plan, family: &impl Family, world: &World) {
+        let weights = family.weights();
+        note!(
+            "{}: {} parameters on {}, with {}; workers: {world}, threads each: {}",
+            plan.stage,
+            weights.parameter_count(""),
+            self.device,
+            weights.backend(),
+            self.threads
         );
-        if resumed {
-            eprintln!("resuming from step {}", learner.state.step);
-        } else {
-            warm_start.report();
-        }
-        if learner.piece_size < job.settings.batch_size as usize {
-            eprintln!("batches go in pieces of {}, the size that fit before", learner.piece_size);
-        }
     }
 }

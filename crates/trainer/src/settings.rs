@@ -2,13 +2,33 @@
 
 use std::path::PathBuf;
 
-use auricle_stage::settings::Checks;
+use auricle_stage::settings::{Checks, Settings};
 use serde::{Deserialize, Serialize};
+
+/// A training stage's section of the recipe, which has [`TrainSettings`] flattened into it.
+pub trait Section: Settings + Clone {
+    /// The stage's name in manifests and logs.
+    const STAGE: &str;
+    /// The section's name in a recipe.
+    const NAME: &str;
+
+    /// The keys that every family shares.
+    fn train_mut(&mut self) -> &mut TrainSettings;
+
+    /// Turns today's defaults into those of the first release, under which the runs that it began go on. A key that
+    /// it lacked gets the value that does what that release did.
+    fn first_defaults(self) -> Self;
+
+    /// Unsets its own paths: what an input holds is part of a run's identity, but where it lies is not.
+    fn without_paths(self) -> Self {
+        self
+    }
+}
 
 /// How the loop trains.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TrainSettings {
-    /// The last step. Its value when the run starts is also the learning-rate schedule's length.
+    /// The last step.
     pub steps: u64,
     /// If above 0, the run lasts this many passes over the data, in place of `steps`.
     pub epochs: u64,
@@ -126,7 +146,7 @@ impl TrainSettings {
     pub fn check(&self, checks: &mut Checks) {
         checks.range("steps", self.steps, 1..=1_000_000_000);
         checks.range("epochs", self.epochs, 0..=1_000_000);
-        checks.range("batch_size", self.batch_size, 1..=1 << 20);
+        checks.range("batch_size", self.batch_size, 1..=16_384);
         checks.range("seed", self.seed, 0..=i64::MAX as u64);
         checks.range("clip_norm", self.clip_norm, 0.0..);
         checks.range("average_decay", self.average_decay, 0.0..1.0);
@@ -140,5 +160,41 @@ impl TrainSettings {
             checks.range("keep_last", self.intervals.keep_last, 2..);
             checks.range("keep_every_hours", self.intervals.keep_every_hours, 0.0..);
         });
+    }
+}
+
+/// What stays the same throughout one attempt at a run.
+pub struct Plan {
+    pub stage: &'static str,
+    /// With `epochs` turned into `steps`.
+    pub settings: TrainSettings,
+    /// The stage's whole section, as TOML.
+    pub recipe: String,
+    pub device_name: String,
+    pub epoch_steps: u64,
+    /// The step from which a longer run would go on, if a learning rate has a plateau.
+    pub plateau_end: Option<u64>,
+}
+
+/// What follows a step.
+pub struct Due {
+    pub epoch_report: bool,
+    pub validation: bool,
+    /// Whether the validation has the family's metric.
+    pub metric: bool,
+    pub save: bool,
+}
+
+impl Plan {
+    pub fn due(&self, step: u64) -> Due {
+        let intervals = &self.settings.intervals;
+        let epoch_report = intervals.each_epoch && step.is_multiple_of(self.epoch_steps);
+        let metric = epoch_report || step == self.settings.steps || step.is_multiple_of(intervals.metric_steps);
+        Due {
+            epoch_report,
+            validation: metric || step.is_multiple_of(intervals.valid_steps),
+            metric,
+            save: epoch_report || Some(step) == self.plateau_end || step.is_multiple_of(intervals.save_steps),
+        }
     }
 }

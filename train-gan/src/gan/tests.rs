@@ -7,7 +7,7 @@ use auricle_stage::settings::RecipeArgs;
 use auricle_tensors::Role;
 use auricle_tensors::tensor_file::{self, Tensors};
 use auricle_trainer::gradient::{Means, Objective};
-use auricle_trainer::{Job, Precision, Session, TrainArgs};
+use auricle_trainer::{Inputs, Precision, TrainArgs};
 use clap::Parser;
 use tch::{Device, Kind};
 
@@ -32,7 +32,9 @@ impl Noises {
 }
 
 impl Examples for Noises {
-    fn batch(&self, positions: Range<u64>) -> Result<Batch> {
+    type Batch = Pairs;
+
+    fn batch(&self, positions: Range<u64>) -> Result<Pairs> {
         Ok(padded_batch(&positions.map(Self::example).collect::<Vec<_>>(), WIDTH))
     }
 
@@ -59,7 +61,7 @@ fn gan(settings: &GanSettings) -> Gan {
 }
 
 /// The losses, and the gradient for both networks.
-fn means(gan: &Gan, step: u64, batch: &Batch, piece_size: usize) -> Means {
+fn means(gan: &Gan, step: u64, batch: &Pairs, piece_size: usize) -> Means {
     let parameters: Vec<_> = gan.weights.with_role(Role::Parameter).into_values().map(Into::into).collect();
     let objective = Objective { family: gan, step, parameters: &parameters, precision: Precision::F32 };
     objective.sums(batch, piece_size).unwrap().means().unwrap()
@@ -78,8 +80,8 @@ fn padding_changes_no_loss_and_no_gradient() {
     for mapping in [Mapping::Mask, Mapping::Spectrum] {
         let (gan, examples) = (gan(&settings(mapping)), [Noises::example(1)]);
         let (exact, padded) = (padded_batch(&examples, examples[0].clean.len()), padded_batch(&examples, 9000));
-        for side in ["clean", "noisy"] {
-            let _ = padded[side].slice(1, examples[0].clean.len() as i64, None, 1).fill_(0.7);
+        for side in [&padded.clean, &padded.noisy] {
+            let _ = side.slice(1, examples[0].clean.len() as i64, None, 1).fill_(0.7);
         }
         for (step, update) in STEPS {
             assert_same(
@@ -130,7 +132,11 @@ fn each_loss_moves_only_its_own_network_and_optimiser_and_never_the_trunk() {
         "--out",
         out.path().to_str().unwrap(),
     ]);
-    let session = Session::start(&args.train).unwrap();
+    (settings.train.steps, settings.train.intervals.save_steps) = (3, 1);
+    auricle_trainer::train(&args.train, &settings, |session, settings| {
+        session.train(&settings, &Inputs::default(), &gan, &Noises)
+    })
+    .unwrap();
     let checkpoint = |step: u64| -> Tensors {
         tensor_file::read(&out.path().join(format!("checkpoints/step-{step:08}.safetensors")), |name| {
             !name.starts_with("best/")
@@ -142,8 +148,6 @@ fn each_loss_moves_only_its_own_network_and_optimiser_and_never_the_trunk() {
         (2, ["model/discriminator.", "optimizer/discriminator/"]),
         (3, ["model/generator.", "optimizer/generator/"]),
     ] {
-        settings.train.steps = steps;
-        session.train(Job::new("train-gan", "gan", &settings, &settings.train).unwrap(), &gan, &Noises).unwrap();
         let (before, after) = (checkpoint(steps - 1), checkpoint(steps));
         for (name, tensor) in &after {
             assert_eq!(

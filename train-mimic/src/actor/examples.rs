@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use auricle_corpus::{Cache, FrontEnd, Part, Shuffle};
 use auricle_mixing::{Mixer, crop};
 use auricle_signal::random::stream;
-use auricle_trainer::{Batch, Examples};
+use auricle_trainer::{Examples, batch};
 use tch::Tensor;
 
 use super::settings::ActorSettings;
@@ -15,6 +15,16 @@ use crate::source::{CACHE_BYTES, Row, Source, Store};
 
 /// The clean and the noisy side.
 type Pair = [Vec<f32>; 2];
+
+batch! {
+    pub struct Pairs {
+        /// `[batch, frames, width]`, as is `noisy`.
+        clean,
+        noisy,
+        /// Each example's length.
+        frames,
+    }
+}
 
 pub struct Stretches<'a> {
     source: &'a Source,
@@ -33,7 +43,6 @@ impl<'a> Stretches<'a> {
         let seed = settings.train.seed;
         let maker = match &source.store {
             Store::Audio(audio) => {
-                settings.mix.refuse_for_pairs(&audio.dataset, &ActorSettings::default().mix, "mix")?;
                 Maker::Mixed(Box::new(Mixer::new(&audio.dataset, &settings.mix, seed)?), &audio.front_end)
             }
             Store::Kaldi(_) => {
@@ -73,8 +82,10 @@ impl<'a> Stretches<'a> {
 }
 
 impl Examples for Stretches<'_> {
+    type Batch = Pairs;
+
     /// Only an utterance that is shorter than a stretch is padded.
-    fn batch(&self, positions: Range<u64>) -> Result<Batch> {
+    fn batch(&self, positions: Range<u64>) -> Result<Pairs> {
         let (ids, pairs): (Vec<_>, Vec<_>) = positions.map(|at| self.example(at)).collect::<Result<_>>()?;
         let width = self.source.features.width;
         let size = pairs.iter().map(|pair| pair[0].len()).fold(width, usize::max);
@@ -86,7 +97,7 @@ impl Examples for Stretches<'_> {
             Tensor::from_slice(&padded).view([pairs.len() as i64, -1, width as i64])
         };
         let frames: Vec<_> = pairs.iter().map(|pair| (pair[0].len() / width) as i64).collect();
-        Ok(Batch::new(ids, [("clean", side(0)), ("noisy", side(1)), ("frames", Tensor::from_slice(&frames))]))
+        Ok(Pairs { ids, clean: side(0).into(), noisy: side(1).into(), frames: Tensor::from_slice(&frames).into() })
     }
 
     fn epoch_len(&self) -> u64 {

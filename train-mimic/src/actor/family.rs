@@ -5,9 +5,10 @@ use auricle_model::Description;
 use auricle_nets::mimic::{Actor, Mimic, Pass, frame_mse};
 use auricle_nets::padded;
 use auricle_tensors::{Loss, Weights};
-use auricle_trainer::{Batch, Family, Losses, OptimizerSpec, Validation};
+use auricle_trainer::{Family, Losses, OptimizerSpec, Validation};
 use tch::{Kind, Tensor};
 
+use super::examples::Pairs;
 use super::settings::{ActorSettings, MseShare};
 use super::validation::ValidationSet;
 
@@ -28,6 +29,8 @@ pub struct Judge {
 }
 
 impl Family for Mapping<'_> {
+    type Batch = Pairs;
+
     fn weights(&self) -> &Weights {
         &self.weights
     }
@@ -44,9 +47,8 @@ impl Family for Mapping<'_> {
         vec![OptimizerSpec { name: "actor", scope: Actor::FAMILY, settings: self.settings.optimizer.clone() }]
     }
 
-    fn losses(&self, step: u64, batch: &Batch) -> Result<Losses> {
-        let (clean, frames) = (&batch["clean"], &batch["frames"]);
-        let enhanced = self.actor.forward(&batch["noisy"], frames, Pass::Training { dropout: self.settings.dropout });
+    fn losses(&self, step: u64, Pairs { clean, noisy, frames, .. }: &Pairs) -> Result<Losses> {
+        let enhanced = self.actor.forward(noisy, frames, Pass::Training { dropout: self.settings.dropout });
         let (mask, count) = (padded::mask(frames, clean.size()[1]), frames.sum(Kind::Float));
         let summed = |values: Tensor| (values * &mask).sum(Kind::Float);
         let mut total = summed(frame_mse(&enhanced, clean));
@@ -89,7 +91,12 @@ mod tests {
     #[test]
     fn each_term_and_the_gradient_equal_pytorchs_and_the_critics_stay_as_they_were() {
         let (tensors, settings) = (expected::tensors(), ActorSettings { l2_weight: 0.01, ..ActorSettings::default() });
-        let batch = expected::batch(&tensors, ["clean", "noisy", "frames"]);
+        let batch = Pairs {
+            ids: expected::ids(&tensors["frames"]),
+            clean: tensors["clean"].copy().into(),
+            noisy: tensors["noisy"].copy().into(),
+            frames: tensors["frames"].to_kind(Kind::Int64).into(),
+        };
         expected::assert_step(&family(&settings, None), 0, &batch, &tensors, "actor");
 
         let (critic, teacher) = (expected::fixture("critic-v1"), expected::fixture("teacher-v1"));
@@ -97,7 +104,7 @@ mod tests {
             [("logits", None, false, 0.0), ("all", None, true, 0.5), ("teacher", Some(&*teacher), true, 0.5)]
         {
             let mimic = Mimic::load(&critic, teacher, match_all, Device::Cpu).unwrap();
-            let respond = |mimic: &Mimic| mimic.frame_losses(&batch["noisy"], &batch["clean"], &batch["frames"]);
+            let respond = |mimic: &Mimic| mimic.frame_losses(&batch.noisy, &batch.clean, &batch.frames);
             let before = (mimic.fingerprint(), respond(&mimic));
             let family = family(&settings, Some(Judge { mimic, share: Some(MseShare { mse_decay, min_mse: 0.1 }) }));
             expected::assert_step(&family, 29, &batch, &tensors, case);

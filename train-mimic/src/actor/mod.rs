@@ -12,7 +12,7 @@ use auricle_model::WEIGHTS_FILE;
 use auricle_nets::mimic::{Actor, ActorConfig, Mimic};
 use auricle_stage::usage;
 use auricle_tensors::{Weights, tensor_file};
-use auricle_trainer::{Examples, Job, Session, device};
+use auricle_trainer::{Examples, Section, Session};
 
 use self::examples::Stretches;
 use self::family::{Judge, Mapping};
@@ -47,33 +47,23 @@ pub struct MimicArgs {
 }
 
 pub fn train_by_mse(args: &ActorArgs) -> Result<()> {
-    let train = &args.data.train;
-    if train.check_device {
-        return device::check(train.device);
-    }
-    let mut settings = train.settings("actor", &ActorSettings::default())?;
-    adopt_network(&mut settings, args.actor.as_deref())?;
-    let session = Session::start(train)?;
-    let mimic =
-        args.critic.as_ref().map(|dir| Mimic::load(dir, None, false, session.backend(&settings.train))).transpose()?;
-    let job = Job::new("train-mimic actor", "actor", &settings, &settings.train)?;
-    train_actor(args, &session, job, &settings, mimic.map(|mimic| Judge { mimic, share: None }))
+    auricle_trainer::train(&args.data.train, &ActorSettings::default(), |session, mut settings| {
+        adopt_network(&mut settings, args.actor.as_deref())?;
+        let backend = session.backend(&settings.train);
+        let mimic = args.critic.as_ref().map(|dir| Mimic::load(dir, None, false, backend)).transpose()?;
+        train_actor(args, session, &settings, &settings, mimic.map(|mimic| Judge { mimic, share: None }))
+    })
 }
 
 pub fn train_by_mimicry(MimicArgs { target_critic, shared: args }: &MimicArgs) -> Result<()> {
-    let train = &args.data.train;
-    if train.check_device {
-        return device::check(train.device);
-    }
-    let mut settings = train.settings("mimic", &MimicSettings::default())?;
-    adopt_network(&mut settings.actor, args.actor.as_deref())?;
-    let critic = args.critic.as_ref().ok_or_else(|| usage("give --critic: what `train-mimic critic` wrote"))?;
-    args.data.keep_apart(&[("--target-critic", target_critic.as_deref())])?;
-    let session = Session::start(train)?;
-    let mimic =
-        Mimic::load(critic, target_critic.as_deref(), settings.match_all, session.backend(&settings.actor.train))?;
-    let job = Job::new("train-mimic mimic", "mimic", &settings, &settings.actor.train)?;
-    train_actor(args, &session, job, &settings.actor, Some(Judge { mimic, share: Some(settings.share) }))
+    auricle_trainer::train(&args.data.train, &MimicSettings::default(), |session, mut settings| {
+        adopt_network(&mut settings.actor, args.actor.as_deref())?;
+        let critic = args.critic.as_ref().ok_or_else(|| usage("give --critic: what `train-mimic critic` wrote"))?;
+        args.data.keep_apart(&[("--target-critic", target_critic.as_deref())])?;
+        let backend = session.backend(&settings.actor.train);
+        let mimic = Mimic::load(critic, target_critic.as_deref(), settings.match_all, backend)?;
+        train_actor(args, session, &settings, &settings.actor, Some(Judge { mimic, share: Some(settings.share) }))
+    })
 }
 
 /// Takes the network of the actor in `dir`, unless the recipe asks for another.
@@ -90,10 +80,11 @@ fn adopt_network(settings: &mut ActorSettings, dir: Option<&Path>) -> Result<()>
     Ok(())
 }
 
+/// `settings` are the actor's own part of `section`.
 fn train_actor(
     args: &ActorArgs,
     session: &Session,
-    job: Job,
+    section: &impl Section,
     settings: &ActorSettings,
     judge: Option<Judge>,
 ) -> Result<()> {
@@ -108,28 +99,31 @@ fn train_actor(
     if matches!(source.store, Store::Kaldi(_)) && args.noisy.is_none() {
         return Err(usage(format!("give --noisy: the noisy features that pair with those of {}", source.name)));
     }
+    if let (Store::Audio(audio), false) = (&source.store, session.has_first_defaults()) {
+        settings.mix.refuse_for_pairs(&audio.dataset, &ActorSettings::default().mix, "mix")?;
+    }
 
-    let mut job = source.identify(job);
+    let mut inputs = source.inputs();
     let mut weights = Weights::trainable(session.backend(&settings.train), settings.train.seed);
     let actor = start(&source, settings, earlier, &mut weights)?;
-    if earlier.is_some() {
-        job = job.input("actor", weights.fingerprint());
+    if let Some(dir) = actor_dir {
+        inputs.add_model("actor", weights.fingerprint(), dir);
     }
     let labels = match judged_by {
         Some(critic) => Labels::for_critic(&args.data, &source, critic, session.device())?,
         None => None,
     };
     if let Some(labels) = &labels {
-        job = job.input("labels", &labels.fingerprint);
+        inputs.add("labels", &labels.fingerprint);
     }
-    if let Some(judge) = &judge {
-        job = job.input("critic", judge.mimic.fingerprint());
+    if let Some((judge, dir)) = judge.as_ref().zip(critic_dir) {
+        inputs.add_model("critic", judge.mimic.fingerprint(), dir);
     }
 
     let valid = ValidationSet::read(&source, settings.valid_utterances, critic, labels.as_ref())?;
     let stretches = Stretches::new(&source, settings)?;
     let epoch_steps = settings.train.epoch_steps(stretches.epoch_len());
-    session.train(job, &Mapping { settings, actor, weights, judge, epoch_steps, valid }, &stretches)
+    session.train(section, &inputs, &Mapping { settings, actor, weights, judge, epoch_steps, valid }, &stretches)
 }
 
 /// The actor to train: the `earlier` one with its weights, or a new one.

@@ -3,7 +3,7 @@
 use auricle_mixing::MixSettings;
 use auricle_nets::mimic::PerceptronConfig;
 use auricle_stage::settings::{Checks, Settings};
-use auricle_trainer::{Intervals, OptimizerSettings, TrainSettings};
+use auricle_trainer::{Intervals, OptimizerSettings, Section, TrainSettings};
 use serde::{Deserialize, Serialize};
 
 use crate::features::FeatureSettings;
@@ -65,7 +65,7 @@ impl Default for ActorSettings {
             network: PerceptronConfig { context: 10, layers: 3, width: 256, leak: 0.1 },
             // 64 frames, so that a batch has 1,024.
             mix: MixSettings { length_s: 0.66, room_share: 0.0, ..MixSettings::default() },
-            optimizer: OptimizerSettings::cosine(2e-3),
+            optimizer: OptimizerSettings::plateau(2e-3),
         }
     }
 }
@@ -73,6 +73,21 @@ impl Default for ActorSettings {
 impl Default for MimicSettings {
     fn default() -> Self {
         Self { actor: ActorSettings::default(), match_all: false, share: MseShare { mse_decay: 0.0, min_mse: 0.02 } }
+    }
+}
+
+impl Section for ActorSettings {
+    const STAGE: &str = "train-mimic actor";
+    const NAME: &str = "actor";
+
+    fn train_mut(&mut self) -> &mut TrainSettings {
+        &mut self.train
+    }
+
+    fn first_defaults(mut self) -> Self {
+        self.optimizer = self.optimizer.first_defaults();
+        self.mix = MixSettings { room_share: 0.0, ..self.mix.first_defaults() };
+        self
     }
 }
 
@@ -87,6 +102,20 @@ impl Settings for ActorSettings {
         checks.table("network", |checks| self.network.check(checks));
         checks.table("mix", |checks| self.mix.check(checks));
         checks.table("optimizer", |checks| self.optimizer.check(checks));
+    }
+}
+
+impl Section for MimicSettings {
+    const STAGE: &str = "train-mimic mimic";
+    const NAME: &str = "mimic";
+
+    fn train_mut(&mut self) -> &mut TrainSettings {
+        &mut self.actor.train
+    }
+
+    fn first_defaults(mut self) -> Self {
+        self.actor = self.actor.first_defaults();
+        self
     }
 }
 

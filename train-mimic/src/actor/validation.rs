@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use auricle_corpus::Part;
 use auricle_labeller::{Classes, count_right};
 use auricle_nets::mimic::{Actor, Critic, frame_mse};
+use auricle_stage::note;
 use auricle_trainer::{Validation, spread};
 use tch::{Device, Kind};
 
@@ -59,7 +60,7 @@ impl ValidationSet {
         }
         let against =
             labels.filter(|_| labelled).map_or(String::new(), |it| format!(", with labels from {}", it.origin));
-        eprintln!("validating on {} utterances{against}", utterances.len());
+        note!("validating on {} utterances{against}", utterances.len());
         Ok(Self { utterances, labelled, baseline: OnceLock::new() })
     }
 

@@ -9,12 +9,21 @@ use auricle_corpus::{Cache, Shuffle};
 use auricle_labeller::Classes;
 use auricle_nets::mimic::context_rows;
 use auricle_signal::random::{RngExt, Stream, between, stream};
-use auricle_trainer::{Batch, Examples};
+use auricle_trainer::{Examples, batch};
 use tch::Tensor;
 
 use super::settings::CriticSettings;
 use crate::labels::Labels;
 use crate::source::{CACHE_BYTES, Row, Source, Store};
+
+batch! {
+    pub struct Frames {
+        /// `[batch, frames, window, width]`.
+        windows,
+        /// `[batch, frames]`; −1 is none.
+        labels,
+    }
+}
 
 pub struct Windows<'a> {
     source: &'a Source,
@@ -60,7 +69,9 @@ impl<'a> Windows<'a> {
 }
 
 impl Examples for Windows<'_> {
-    fn batch(&self, positions: Range<u64>) -> Result<Batch> {
+    type Batch = Frames;
+
+    fn batch(&self, positions: Range<u64>) -> Result<Frames> {
         let CriticSettings { example_frames, network, train, .. } = self.settings;
         let (width, count) = (self.source.features.width, positions.clone().count() * example_frames);
         let (mut ids, mut labels) = (Vec::new(), Vec::with_capacity(count));
@@ -80,8 +91,8 @@ impl Examples for Windows<'_> {
             ids.push(self.source.id(row).to_owned());
         }
         let shape = [ids.len(), *example_frames, network.window_frames(), width].map(|size| size as i64);
-        let (windows, labels) = (Tensor::from_slice(&windows).view(shape), Tensor::from_slice(&labels));
-        Ok(Batch::new(ids, [("windows", windows), ("labels", labels.view([shape[0], -1]))]))
+        let windows = Tensor::from_slice(&windows).view(shape).into();
+        Ok(Frames { ids, windows, labels: Tensor::from_slice(&labels).view([shape[0], -1]).into() })
     }
 
     fn epoch_len(&self) -> u64 {

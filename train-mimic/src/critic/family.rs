@@ -7,9 +7,10 @@ use auricle_labeller::count_right;
 use auricle_model::Description;
 use auricle_nets::mimic::{Critic, Pass};
 use auricle_tensors::{Loss, Weights};
-use auricle_trainer::{Batch, Family, Losses, OptimizerSpec, Validation};
+use auricle_trainer::{Family, Losses, OptimizerSpec, Validation};
 use tch::{Kind, Reduction, Tensor};
 
+use super::examples::Frames;
 use super::settings::CriticSettings;
 
 pub struct Classification<'a> {
@@ -33,6 +34,8 @@ fn cross_entropy(logits: &Tensor, labels: &Tensor) -> Loss {
 }
 
 impl Family for Classification<'_> {
+    type Batch = Frames;
+
     fn weights(&self) -> &Weights {
         &self.weights
     }
@@ -49,9 +52,10 @@ impl Family for Classification<'_> {
         vec![OptimizerSpec { name: "critic", scope: Critic::FAMILY, settings: self.settings.optimizer.clone() }]
     }
 
-    fn losses(&self, _step: u64, batch: &Batch) -> Result<Losses> {
-        let (labels, pass) = (batch["labels"].flatten(0, 1), Pass::Training { dropout: self.settings.dropout });
-        let logits = self.critic.forward(&batch["windows"].flatten(0, 1), pass);
+    fn losses(&self, _step: u64, batch: &Frames) -> Result<Losses> {
+        let labels = batch.labels.flatten(0, 1);
+        let logits =
+            self.critic.forward(&batch.windows.flatten(0, 1), Pass::Training { dropout: self.settings.dropout });
         let Loss { sum, count } = cross_entropy(&logits, &labels);
         let of_frames = |sum: Tensor| Loss { sum, count: count.shallow_clone() };
         let right = logits.detach().argmax(1, false).eq_tensor(&labels).sum(Kind::Float);
@@ -99,6 +103,11 @@ mod tests {
         let (critic, weights) = expected::trainable(&dir, |weights| Critic::new(config, weights));
         let settings = CriticSettings { l2_weight: 0.01, ..CriticSettings::default() };
         let family = Classification { settings: &settings, critic, weights, files: &[], valid: Vec::new() };
-        expected::assert_step(&family, 0, &expected::batch(&tensors, ["windows", "labels"]), &tensors, "critic");
+        let batch = Frames {
+            ids: expected::ids(&tensors["labels"]),
+            windows: tensors["windows"].copy().into(),
+            labels: tensors["labels"].to_kind(Kind::Int64).into(),
+        };
+        expected::assert_step(&family, 0, &batch, &tensors, "critic");
     }
 }

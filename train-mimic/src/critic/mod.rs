@@ -8,9 +8,9 @@ use anyhow::{Result, bail, ensure};
 use auricle_corpus::Part;
 use auricle_labeller::Classes;
 use auricle_nets::mimic::{Critic, CriticConfig};
-use auricle_stage::usage;
+use auricle_stage::{note, usage};
 use auricle_tensors::Weights;
-use auricle_trainer::{Job, Session, device, spread};
+use auricle_trainer::{Session, spread};
 
 use self::examples::Windows;
 use self::family::{Classification, HeldOut};
@@ -20,12 +20,11 @@ use crate::labels::{Labels, Survey};
 use crate::source::{LONGEST_FRAMES, Source, Store};
 
 pub fn train(args: &DataArgs) -> Result<()> {
-    if args.train.check_device {
-        return device::check(args.train.device);
-    }
-    let settings = args.train.settings("critic", &CriticSettings::default())?;
+    auricle_trainer::train(&args.train, &CriticSettings::default(), |session, settings| run(args, session, &settings))
+}
+
+fn run(args: &DataArgs, session: &Session, settings: &CriticSettings) -> Result<()> {
     args.keep_apart(&[])?;
-    let session = Session::start(&args.train)?;
     let source = Source::open(session.data(), None, args, &settings.features, None)?;
     let (labels, name) = (Labels::given(args, &source, session.device())?, &source.name);
     let labels = match (labels, &source.store) {
@@ -47,7 +46,7 @@ pub fn train(args: &DataArgs) -> Result<()> {
         names = (0..wanted).map(|class| class.to_string()).collect();
     }
     let (used, all) = (rows.len(), source.rows(Part::Train).len());
-    eprintln!("training on the {used} of {all} utterances that have labels: {} classes from {origin}", names.len());
+    note!("training on the {used} of {all} utterances that have labels: {} classes from {origin}", names.len());
 
     let classes = Classes::new(&names);
     let valid = held_out(&source, &labels, &classes, settings.valid_utterances)?;
@@ -56,10 +55,11 @@ pub fn train(args: &DataArgs) -> Result<()> {
     let critic = Critic::new(CriticConfig { features, network, batch_norm, labels: names }, &mut weights);
     critic.fit_scale(&source.scaling_sample()?);
 
-    let job = source.identify(Job::new("train-mimic critic", "critic", &settings, &settings.train)?);
-    let family = Classification { settings: &settings, critic, weights, files: &labels.files, valid };
-    let windows = Windows::new(&source, (&labels, &classes), rows, &settings);
-    session.train(job.input("labels", &labels.fingerprint), &family, &windows)
+    let mut inputs = source.inputs();
+    inputs.add("labels", &labels.fingerprint);
+    let family = Classification { settings, critic, weights, files: &labels.files, valid };
+    let windows = Windows::new(&source, (&labels, &classes), rows, settings);
+    session.train(settings, &inputs, &family, &windows)
 }
 
 /// At most `count` labelled utterances: the validation split's, or else those kept aside.
@@ -74,7 +74,7 @@ fn held_out(source: &Source, labels: &Labels, classes: &Classes, count: usize) -
             all.extend(labels.iter().any(Option::is_some).then_some(HeldOut { features, labels }));
         }
         if !all.is_empty() {
-            eprintln!("validating on {} utterances {whose}", all.len());
+            note!("validating on {} utterances {whose}", all.len());
             return Ok(all);
         }
     }

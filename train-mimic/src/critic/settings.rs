@@ -2,7 +2,7 @@
 
 use auricle_nets::mimic::PerceptronConfig;
 use auricle_stage::settings::{Checks, Settings};
-use auricle_trainer::{Intervals, OptimizerSettings, Select, TrainSettings};
+use auricle_trainer::{Intervals, OptimizerSettings, Section, Select, TrainSettings};
 use serde::{Deserialize, Serialize};
 
 use crate::features::FeatureSettings;
@@ -51,8 +51,22 @@ impl Default for CriticSettings {
             features: FeatureSettings::default(),
             network: PerceptronConfig { context: 5, layers: 3, width: 256, leak: 0.1 },
             augment: Augment { gain_db: 10.0, equalizer_db: 4.0 },
-            optimizer: OptimizerSettings { weight_decay: 0.1, ..OptimizerSettings::cosine(4e-3) },
+            optimizer: OptimizerSettings { weight_decay: 0.1, ..OptimizerSettings::plateau(4e-3) },
         }
+    }
+}
+
+impl Section for CriticSettings {
+    const STAGE: &str = "train-mimic critic";
+    const NAME: &str = "critic";
+
+    fn train_mut(&mut self) -> &mut TrainSettings {
+        &mut self.train
+    }
+
+    fn first_defaults(mut self) -> Self {
+        self.optimizer = self.optimizer.first_defaults();
+        self
     }
 }
 

@@ -8,8 +8,8 @@ use auricle_corpus::Part;
 use auricle_kaldi::{Entry, Matrix, Table};
 use auricle_signal::random;
 use auricle_stage::fingerprint::Fingerprint;
-use auricle_stage::text;
-use auricle_trainer::Job;
+use auricle_stage::{note, text};
+use auricle_trainer::Inputs;
 
 use super::{Row, check_lengths};
 
@@ -42,7 +42,7 @@ impl Archives {
             ensure!(!used.is_empty(), "{} has none of the keys of {name}; pairs share their key", path.display());
             let left_out = clean.entries().len() + noisy.entries().len() - 2 * used.len();
             if left_out > 0 {
-                eprintln!("warning: {left_out} utterances of {name} and {} have no other side", path.display());
+                note!("warning: {left_out} utterances of {name} and {} have no other side", path.display());
             }
             for entry in used.iter().map(|&at| &clean.entries()[at]) {
                 let (others, what) = (noisy.find(&entry.key), format!("noisy ones in {}", path.display()));
@@ -75,15 +75,18 @@ impl Archives {
         self.width
     }
 
-    pub fn identify(&self, mut job: Job) -> Job {
+    pub fn inputs(&self) -> Inputs<'_> {
         let mut split = Fingerprint::default();
         for &at in &self.valid {
             split.add(&self.clean.entries()[at].key);
         }
+        let mut inputs = Inputs::default();
         if let Some(noisy) = &self.noisy {
-            job = job.input("noisy features", noisy.fingerprint());
+            inputs.add("noisy features", noisy.fingerprint());
         }
-        job.input("features", self.clean.fingerprint()).input("validation list", split.finish())
+        inputs.add("features", self.clean.fingerprint());
+        inputs.add("validation list", split.finish());
+        inputs
     }
 
     fn part(&self, part: Part) -> &[usize] {

@@ -9,7 +9,7 @@ use auricle_corpus::{Dataset, FeatureSpec, FrontEnd, Part, Shuffle};
 use auricle_nets::mimic::FrameFeatures;
 use auricle_signal::mel::MelConfig;
 use auricle_stage::{Manifest, usage};
-use auricle_trainer::{Job, spread};
+use auricle_trainer::{Inputs, spread};
 use tch::Tensor;
 
 pub use self::archives::Archives;
@@ -105,11 +105,10 @@ impl Source {
         Ok(())
     }
 
-    /// Adds its content to a run's identity.
-    pub fn identify(&self, job: Job) -> Job {
+    pub fn inputs(&self) -> Inputs<'_> {
         match &self.store {
-            Store::Audio(audio) => job.input("data", audio.dataset.fingerprint()),
-            Store::Kaldi(archives) => archives.identify(job),
+            Store::Audio(audio) => Inputs::of(&audio.dataset),
+            Store::Kaldi(archives) => archives.inputs(),
         }
     }
 

@@ -6,13 +6,28 @@ use anyhow::Result;
 use auricle_corpus::Table;
 use auricle_nets::ppg::{RecognizerConfig, ctc_targets};
 use auricle_signal::random::stream;
-use auricle_trainer::{Batch, Examples};
+use auricle_trainer::{Examples, batch};
 use tch::Tensor;
 
 use super::augment::{Augment, BandCentres, factor};
 use super::settings::RecognizerSettings;
 use super::transcripts::{Transcribed, feature_frames_needed};
 use crate::frames::{self, Buckets, MelReader};
+
+batch! {
+    pub struct Speech {
+        /// `[batch, frames, bands]`.
+        features,
+        /// Each example's length.
+        frames,
+        /// Masks of `[batch, 1, bands]` and `[batch, frames, 1]`.
+        kept_bands,
+        kept_frames,
+        /// CTC's targets.
+        labels,
+        label_counts,
+    }
+}
 
 pub struct Utterances<'a> {
     table: &'a Table,
@@ -53,8 +68,9 @@ impl<'a> Utterances<'a> {
         (transcribed, (stretched.round() as usize).max(feature_frames_needed(&transcribed.tokens, &self.config)))
     }
 
-    fn example(&self, position: u64) -> Result<Example<'_>> {
-        let (transcribed, frames) = self.drawn(self.order.source(position, |source| self.drawn(source).1));
+    /// The example that serves `source` at `position`.
+    fn example(&self, position: u64, source: u64) -> Result<Example<'_>> {
+        let (transcribed, frames) = self.drawn(source);
         let (mel, mut rng) = (&self.config.features.mel, stream(self.order.seed, "augment", position));
         let mut features = frames::stretch(&self.reader.read(self.table, transcribed.row)?, mel.bands, frames);
         frames::warp(&mut features, &self.centres.sources(factor(&mut rng, self.augment.warp)));
@@ -64,22 +80,28 @@ impl<'a> Utterances<'a> {
 }
 
 impl Examples for Utterances<'_> {
-    fn batch(&self, positions: Range<u64>) -> Result<Batch> {
-        let all = positions.map(|position| self.example(position)).collect::<Result<Vec<_>>>()?;
-        let (bands, ids) = (self.config.features.mel.bands, all.iter().map(|e| self.table.entry(e.transcribed.row).id));
+    type Batch = Speech;
+
+    fn batch(&self, positions: Range<u64>) -> Result<Speech> {
+        let sources = self.order.sources(positions.clone(), |source| self.drawn(source).1);
+        let all = positions
+            .zip(sources)
+            .map(|(position, source)| self.example(position, source))
+            .collect::<Result<Vec<_>>>()?;
+        let bands = self.config.features.mel.bands;
         let tokens: Vec<_> = all.iter().map(|e| &e.transcribed.tokens[..]).collect();
         let (labels, label_counts) = ctc_targets(&tokens, self.config.alphabet.classes());
         let lengths: Vec<_> = all.iter().map(|e| e.kept_frames.len() as i64).collect();
         let kept_bands: Vec<_> = all.iter().map(|e| &e.kept_bands).collect();
-        let tensors = [
-            ("features", frames::padded(all.iter().map(|e| &e.features[..]), bands)),
-            ("frames", Tensor::from_slice(&lengths)),
-            ("kept_bands", Tensor::from_slice2(&kept_bands).unsqueeze(1)),
-            ("kept_frames", frames::padded(all.iter().map(|e| &e.kept_frames[..]), 1)),
-            ("labels", labels),
-            ("label_counts", label_counts),
-        ];
-        Ok(Batch::new(ids.map(String::from).collect(), tensors))
+        Ok(Speech {
+            ids: all.iter().map(|e| self.table.entry(e.transcribed.row).id.into()).collect(),
+            features: frames::padded(all.iter().map(|e| &e.features[..]), bands).into(),
+            frames: Tensor::from_slice(&lengths).into(),
+            kept_bands: Tensor::from_slice2(&kept_bands).unsqueeze(1).into(),
+            kept_frames: frames::padded(all.iter().map(|e| &e.kept_frames[..]), 1).into(),
+            labels: labels.into(),
+            label_counts: label_counts.into(),
+        })
     }
 
     fn epoch_len(&self) -> u64 {

@@ -12,23 +12,22 @@ use auricle_model::Description;
 use auricle_nets::padded::Lengths;
 use auricle_nets::ppg::{LEXICON_FILE, Recognizer, ctc_loss};
 use auricle_phones::Speller;
-use auricle_stage::fingerprint;
+use auricle_stage::{fingerprint, note};
 use auricle_tensors::{Loss, Weights};
-use auricle_trainer::{Batch, Family, Job, Losses, OptimizerSpec, Session, TrainArgs, Validation, device};
+use auricle_trainer::{Family, Inputs, Losses, OptimizerSpec, Session, TrainArgs, Validation};
 use tch::Kind;
 
-use self::examples::Utterances;
+use self::examples::{Speech, Utterances};
 use self::settings::RecognizerSettings;
 use self::transcripts::Transcripts;
 use self::validation::ValidationSet;
 use crate::frames;
 
 pub fn train(args: &TrainArgs) -> Result<()> {
-    if args.check_device {
-        return device::check(args.device);
-    }
-    let settings = args.settings("recognizer", &RecognizerSettings::default())?;
-    let session = Session::start(args)?;
+    auricle_trainer::train(args, &RecognizerSettings::default(), run)
+}
+
+fn run(session: &Session, settings: RecognizerSettings) -> Result<()> {
     let dataset = Dataset::open(session.data())?;
     let (table, dir) = (dataset.table(Part::Train), dataset.dir().display());
     let (speller, texts) = side_by_side(|| settings.text.speller(), || transcripts::texts(table));
@@ -44,7 +43,7 @@ pub fn train(args: &TrainArgs) -> Result<()> {
         },
     );
     drop(texts);
-    eprintln!("{}\ntraining on {found}", found.coverage);
+    note!("{}\ntraining on {found}", found.coverage);
     ensure!(
         !found.rows.is_empty(),
         "{dir} has no utterance left to train on. For another language, pass --set text.lexicon=FILE or \
@@ -55,12 +54,12 @@ pub fn train(args: &TrainArgs) -> Result<()> {
     let piece_size = frames::piece_size(table, found.rows.iter().map(|each| each.row), &config.features.mel);
     let utterances = Utterances::new(table, found.rows, &config, &settings);
     drop(speller);
-    let mut job = Job::new("train-ppg recognizer", "recognizer", &settings, &settings.train)?.ignoring("text.lexicon");
-    job = job.input("data", dataset.fingerprint());
+    let mut inputs = Inputs::of(&dataset);
     if let Some(lexicon) = &lexicon {
-        job = job.input("lexicon", fingerprint::of_bytes(lexicon.as_bytes()));
+        inputs.add("lexicon", fingerprint::of_bytes(lexicon.as_bytes()));
     }
-    session.train(job, &Ctc { settings: &settings, recognizer, weights, lexicon, valid, piece_size }, &utterances)
+    let family = Ctc { settings: &settings, recognizer, weights, lexicon, valid, piece_size };
+    session.train(&settings, &inputs, &family, &utterances)
 }
 
 /// Runs `other` on a thread of its own, to shorten the launch. `own` stays on this one, which libtorch is set up for.
@@ -81,6 +80,8 @@ struct Ctc<'a> {
 }
 
 impl Family for Ctc<'_> {
+    type Batch = Speech;
+
     fn weights(&self) -> &Weights {
         &self.weights
     }
@@ -97,14 +98,14 @@ impl Family for Ctc<'_> {
         vec![OptimizerSpec { name: "ctc", scope: Recognizer::FAMILY, settings: self.settings.optimizer.clone() }]
     }
 
-    fn losses(&self, _step: u64, batch: &Batch) -> Result<Losses> {
-        let (features, counts) = (&batch["features"], &batch["label_counts"]);
-        let lengths = Lengths::new(&batch["frames"], features.size()[1]);
-        let masked = self.recognizer.normalise(features, &lengths) * &batch["kept_bands"] * &batch["kept_frames"];
+    fn losses(&self, _step: u64, batch: &Speech) -> Result<Losses> {
+        let Speech { features, label_counts: counts, .. } = batch;
+        let lengths = Lengths::new(&batch.frames, features.size()[1]);
+        let masked = self.recognizer.normalise(features, &lengths) * &*batch.kept_bands * &*batch.kept_frames;
         let (logits, lengths) = self.recognizer.classify(&masked, &lengths, self.settings.dropout);
-        let sum = ctc_loss(self.weights.backend(), &logits, &lengths.frames, &batch["labels"], counts).sum(Kind::Float);
+        let sum = ctc_loss(self.weights.backend(), &logits, &lengths.frames, &batch.labels, counts).sum(Kind::Float);
         let config = self.recognizer.config();
-        let durations = batch["frames"].to_kind(Kind::Float) * (config.frame_s() / f64::from(config.stride));
+        let durations = batch.frames.to_kind(Kind::Float) * (config.frame_s() / f64::from(config.stride));
         let logged = vec![("example_s", Loss::uniform(&durations))];
         Ok(Losses { objective: ("loss", Loss { sum, count: counts.sum(Kind::Float) }), logged })
     }

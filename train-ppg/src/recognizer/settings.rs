@@ -8,7 +8,7 @@ use auricle_phones::{Alphabet, Lexicon, Speller, Units, UnknownWords};
 use auricle_signal::mel::MelConfig;
 use auricle_signal::stft::{Padding, StftConfig, Window};
 use auricle_stage::settings::{Checks, Settings};
-use auricle_trainer::{OptimizerSettings, Select, TrainSettings};
+use auricle_trainer::{OptimizerSettings, Section, Select, TrainSettings};
 use serde::{Deserialize, Serialize};
 
 use super::augment::Augment;
@@ -84,8 +84,27 @@ impl Default for RecognizerSettings {
             front: Front { standardise: true, channels: 32, stride: 3 },
             network: EncoderConfig { kind: EncoderKind::Blocks, width: 256, layers: 8, kernel: 9 },
             augment: Augment::default(),
-            optimizer: OptimizerSettings { warmup_steps: 200, weight_decay: 0.1, ..OptimizerSettings::cosine(2.5e-3) },
+            optimizer: OptimizerSettings { warmup_steps: 200, weight_decay: 0.1, ..OptimizerSettings::plateau(2.5e-3) },
         }
+    }
+}
+
+impl Section for RecognizerSettings {
+    const STAGE: &str = "train-ppg recognizer";
+    const NAME: &str = "recognizer";
+
+    fn train_mut(&mut self) -> &mut TrainSettings {
+        &mut self.train
+    }
+
+    fn first_defaults(mut self) -> Self {
+        self.optimizer = self.optimizer.first_defaults();
+        self
+    }
+
+    fn without_paths(mut self) -> Self {
+        self.text.lexicon = None;
+        self
     }
 }
 
@@ -99,7 +118,7 @@ impl Settings for RecognizerSettings {
         checks.require("text.lexicon", !needless, "has no use with text.units = \"characters\"");
         checks.table("features", |checks| {
             checks.range("window_ms", features.window_ms, 4.0..=256.0);
-            checks.range("hop_ms", features.hop_ms, 1.0..=features.window_ms / 2.0);
+            checks.range("hop_ms", features.hop_ms, (features.window_ms / 32.0).max(1.0)..=features.window_ms / 2.0);
             checks.range("bands", features.bands, 8..=512);
             checks.range("preemphasis", features.preemphasis, 0.0..1.0);
             check_range_db(features.range_db, checks);

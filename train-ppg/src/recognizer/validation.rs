@@ -5,6 +5,7 @@ use auricle_corpus::{Dataset, Part};
 use auricle_metrics::{Edits, edit_distance};
 use auricle_nets::ppg::{Recognizer, RecognizerConfig, ctc_loss, ctc_targets};
 use auricle_phones::{Speller, Token, Units, UnknownWords};
+use auricle_stage::note;
 use auricle_trainer::{Validation, spread};
 
 use super::transcripts::{self, Transcribed, Transcripts};
@@ -38,7 +39,7 @@ impl ValidationSet {
             let (count, reader) = (count.min(rows.len()), MelReader::new(config.features));
             let whose =
                 if part == Part::Aside { "that the training speakers kept aside" } else { "of the validation split" };
-            eprintln!("validating on {count} utterances {whose}");
+            note!("validating on {count} utterances {whose}");
             let utterances = spread(&rows, count).map(|each| Ok((reader.read(table, each.row)?, each.tokens.clone())));
             let utterances = utterances.collect::<Result<Vec<_>>>()?;
             let baseline_rate = baseline_rate(training, &utterances, config.alphabet.classes());

@@ -9,13 +9,30 @@ use auricle_nets::ppg::{
 };
 use auricle_phones::{Speller, Token, UnknownWords};
 use auricle_signal::random::stream;
-use auricle_trainer::{Batch, Examples};
+use auricle_trainer::{Examples, batch};
 use tch::Tensor;
 
 use super::settings::SynthesizerSettings;
 use crate::frames::{self, Buckets};
 use crate::recognizer::augment::{BandCentres, factor};
 use crate::recognizer::transcripts::feature_frames_needed;
+
+batch! {
+    /// The first four are `[batch, frames, width]`.
+    pub struct Speech {
+        /// The recogniser's input.
+        heard,
+        prosody,
+        /// The targets.
+        mel,
+        linear,
+        /// Each example's length.
+        frames,
+        /// CTC's targets, for the loop loss.
+        labels,
+        label_counts,
+    }
+}
 
 /// Turns utterances into batches.
 pub struct Preparer {
@@ -73,22 +90,22 @@ impl Preparer {
         }
     }
 
-    pub fn batch(&self, all: &[Example]) -> Batch {
+    pub fn batch(&self, all: &[Example]) -> Speech {
         let (bands, bins) = (self.recognizer.features.mel.bands, self.synthesizer.stft.bins());
-        let padded = |side: fn(&Example) -> &[f32], width| frames::padded(all.iter().map(side), width);
+        let padded = |side: fn(&Example) -> &[f32], width| frames::padded(all.iter().map(side), width).into();
         let tokens: Vec<_> = all.iter().map(|e| &e.tokens[..]).collect();
         let (labels, label_counts) = ctc_targets(&tokens, self.recognizer.alphabet.classes());
         let lengths: Vec<_> = all.iter().map(|e| (e.mel.len() / bands) as i64).collect();
-        let tensors = [
-            ("heard", padded(|e| &e.heard, bands)),
-            ("prosody", padded(|e| &e.prosody, PROSODY_CHANNELS)),
-            ("mel", padded(|e| &e.mel, bands)),
-            ("linear", padded(|e| &e.linear, bins)),
-            ("frames", Tensor::from_slice(&lengths)),
-            ("labels", labels),
-            ("label_counts", label_counts),
-        ];
-        Batch::new(all.iter().map(|e| e.id.clone()).collect(), tensors)
+        Speech {
+            ids: all.iter().map(|e| e.id.clone()).collect(),
+            heard: padded(|e| &e.heard, bands),
+            prosody: padded(|e| &e.prosody, PROSODY_CHANNELS),
+            mel: padded(|e| &e.mel, bands),
+            linear: padded(|e| &e.linear, bins),
+            frames: Tensor::from_slice(&lengths).into(),
+            labels: labels.into(),
+            label_counts: label_counts.into(),
+        }
     }
 }
 
@@ -105,18 +122,19 @@ impl<'a> Utterances<'a> {
         let order = Buckets::new(table, rows.iter().copied(), &settings.train);
         Self { table, rows, preparer, warp: settings.warp, order }
     }
-
-    fn example(&self, position: u64) -> Result<Example> {
-        let row = |source| self.rows[self.order.shuffle.at(source)];
-        let source = self.order.source(position, |source| self.table.entry(row(source)).length_samples);
-        let warp = factor(&mut stream(self.order.seed, "warp", position), self.warp);
-        Ok(self.preparer.example(&*self.table.read(row(source))?, warp))
-    }
 }
 
 impl Examples for Utterances<'_> {
-    fn batch(&self, positions: Range<u64>) -> Result<Batch> {
-        Ok(self.preparer.batch(&positions.map(|position| self.example(position)).collect::<Result<Vec<_>>>()?))
+    type Batch = Speech;
+
+    fn batch(&self, positions: Range<u64>) -> Result<Speech> {
+        let row = |source| self.rows[self.order.shuffle.at(source)];
+        let sources = self.order.sources(positions.clone(), |source| self.table.entry(row(source)).length_samples);
+        let example = |(position, source)| {
+            let warp = factor(&mut stream(self.order.seed, "warp", position), self.warp);
+            Ok(self.preparer.example(&*self.table.read(row(source))?, warp))
+        };
+        Ok(self.preparer.batch(&positions.zip(sources).map(example).collect::<Result<Vec<_>>>()?))
     }
 
     fn epoch_len(&self) -> u64 {

@@ -12,7 +12,7 @@ use auricle_tensors::{Loss, Weights};
 use auricle_trainer::{Batch, Clip, Family, Losses, OptimizerSpec, Validation};
 use tch::{Kind, Reduction, Tensor};
 
-use super::examples::Preparer;
+use super::examples::{Preparer, Speech};
 use super::settings::SynthesizerSettings;
 
 /// Enough for a score and a clip while training.
@@ -37,15 +37,15 @@ fn error(estimate: &Tensor, target: &Tensor, lengths: &Lengths) -> Tensor {
 
 impl Synthesis<'_> {
     /// The loss and then its terms, with one value for each example.
-    fn terms(&self, batch: &Batch, lengths: &Lengths, dropout: f64) -> Vec<(&'static str, Tensor)> {
-        let made = self.synthesizer.forward(&batch["heard"], &batch["prosody"], lengths, dropout);
-        let (mel, linear) = (error(&made.mel, &batch["mel"], lengths), error(&made.linear, &batch["linear"], lengths));
+    fn terms(&self, batch: &Speech, lengths: &Lengths, dropout: f64) -> Vec<(&'static str, Tensor)> {
+        let made = self.synthesizer.forward(&batch.heard, &batch.prosody, lengths, dropout);
+        let (mel, linear) = (error(&made.mel, &batch.mel, lengths), error(&made.linear, &batch.linear, lengths));
         let mut terms = vec![("loss", &mel + &linear), ("mel", mel), ("linear", linear)];
         if self.settings.loop_weight > 0.0 {
-            let ((logits, steps), counts) =
-                (self.synthesizer.recognizer().forward(&made.mel, lengths), &batch["label_counts"]);
+            let (logits, steps) = self.synthesizer.recognizer().forward(&made.mel, lengths);
+            let counts = &batch.label_counts;
             // An utterance with no labels has no transcript, and says nothing about what should be heard.
-            let ctc = ctc_loss(self.weights.backend(), &logits, &steps.frames, &batch["labels"], counts) * counts.gt(0)
+            let ctc = ctc_loss(self.weights.backend(), &logits, &steps.frames, &batch.labels, counts) * counts.gt(0)
                 / counts.clamp_min(1);
             terms[0].1 = &terms[0].1 + &ctc * self.settings.loop_weight;
             terms.push(("loop", ctc));
@@ -55,6 +55,8 @@ impl Synthesis<'_> {
 }
 
 impl Family for Synthesis<'_> {
+    type Batch = Speech;
+
     fn weights(&self) -> &Weights {
         &self.weights
     }
@@ -71,8 +73,8 @@ impl Family for Synthesis<'_> {
         vec![OptimizerSpec { name: "synthesis", scope: Synthesizer::FAMILY, settings: self.settings.optimizer.clone() }]
     }
 
-    fn losses(&self, _step: u64, batch: &Batch) -> Result<Losses> {
-        let lengths = Lengths::new(&batch["frames"], batch["mel"].size()[1]);
+    fn losses(&self, _step: u64, batch: &Speech) -> Result<Losses> {
+        let lengths = Lengths::new(&batch.frames, batch.mel.size()[1]);
         let terms = self.terms(batch, &lengths, self.settings.dropout);
         let mut logged: Vec<_> =
             terms.iter().map(|(name, values)| (*name, Loss::weighted(values, &lengths.frames))).collect();
@@ -89,11 +91,11 @@ impl Family for Synthesis<'_> {
         let mut values: Vec<(&str, f64)> = Vec::new();
         for utterance in &self.valid {
             let batch = self.preparer.batch(&[self.preparer.example(utterance, 1.0)]).to_device(self.weights.device());
-            let lengths = Lengths::new(&batch["frames"], batch["mel"].size()[1]);
+            let lengths = Lengths::new(&batch.frames, batch.mel.size()[1]);
             // The best that can be done without listening: the utterance's own mean spectrum in every frame.
-            let constant = |side| error(&lengths.mean(&batch[side]).expand_as(&batch[side]), &batch[side], &lengths);
+            let constant = |side: &Tensor| error(&lengths.mean(side).expand_as(side), side, &lengths);
             let mut terms = self.terms(&batch, &lengths, 0.0);
-            terms.push(("baseline_loss", constant("mel") + constant("linear")));
+            terms.push(("baseline_loss", constant(&batch.mel) + constant(&batch.linear)));
             let share = lengths.frames.double_value(&[0]) / all_frames as f64;
             values.resize(terms.len(), ("", 0.0));
             for (sum, (name, value)) in values.iter_mut().zip(terms) {

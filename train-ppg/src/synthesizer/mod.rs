@@ -3,7 +3,7 @@
 mod examples;
 mod family;
 mod settings;
-mod voice;
+mod speaker;
 
 use std::path::{Path, PathBuf};
 
@@ -13,14 +13,14 @@ use auricle_model::{DESCRIPTION_FILE, WEIGHTS_FILE};
 use auricle_nets::ppg::{Prosody, RECOGNIZER_DIR, Recognizer, Synthesizer};
 use auricle_phones::Speller;
 use auricle_stage::fingerprint::Fingerprint;
-use auricle_stage::{signals, usage};
+use auricle_stage::{note, signals, usage};
 use auricle_tensors::Weights;
-use auricle_trainer::{Job, Session, TrainArgs, device, spread};
+use auricle_trainer::{Inputs, Session, TrainArgs, spread};
 
 use self::examples::{Preparer, Utterances};
 use self::family::Synthesis;
 use self::settings::SynthesizerSettings;
-use self::voice::Voice;
+use self::speaker::TargetSpeaker;
 use crate::frames;
 
 #[derive(clap::Args)]
@@ -36,22 +36,19 @@ pub struct Args {
 }
 
 pub fn train(args: &Args) -> Result<()> {
-    let (Some(dir), false) = (&args.recognizer, args.train.check_device) else {
-        return device::check(args.train.device);
-    };
-    let mut settings = args.train.settings("synthesizer", &SynthesizerSettings::default())?;
-    if args
-        .train
-        .out
-        .as_ref()
-        .and_then(|out| out.canonicalize().ok())
-        .is_some_and(|out| dir.canonicalize().is_ok_and(|dir| dir == out))
-    {
+    auricle_trainer::train(&args.train, &SynthesizerSettings::default(), |session, settings| {
+        run(args, session, settings)
+    })
+}
+
+fn run(args: &Args, session: &Session, mut settings: SynthesizerSettings) -> Result<()> {
+    let dir = args.recognizer.as_ref().ok_or_else(|| usage("give --recognizer"))?;
+    let out = args.train.out.as_ref().and_then(|out| out.canonicalize().ok());
+    if out.is_some() && out == dir.canonicalize().ok() {
         return Err(usage("--out is the recogniser's directory; give the synthesiser one of its own"));
     }
-    let session = Session::start(&args.train)?;
-    let (dataset, recognizer) =
-        (Dataset::open(session.data())?, Recognizer::load(dir, session.backend(&settings.train))?);
+    let dataset = Dataset::open(session.data())?;
+    let recognizer = Recognizer::load(dir, session.backend(&settings.train))?;
     let (table, features) = (dataset.table(Part::Train), recognizer.config().features);
     let (rate, theirs) = (dataset.sample_rate(), recognizer.sample_rate());
     ensure!(
@@ -63,35 +60,36 @@ pub fn train(args: &Args) -> Result<()> {
     let (speller, recognizer_files) = (recognizer.speller(dir)?, copies(dir)?);
     let fingerprint = fingerprint(&recognizer_files, &speller);
 
-    let voice = Voice::choose(&dataset, args.speaker.as_deref().or(settings.speaker.as_deref()))?;
-    settings.speaker = Some(voice.speaker.clone());
-    let pitch_hz = settings.input.prosody.then(|| voice.median_pitch_hz(table, &Prosody::new(features))).transpose()?;
+    let target = TargetSpeaker::choose(&dataset, args.speaker.as_deref().or(settings.speaker.as_deref()))?;
+    settings.speaker = Some(target.name.clone());
+    let pitch_hz =
+        settings.input.prosody.then(|| target.median_pitch_hz(table, &Prosody::new(features))).transpose()?;
     let mut weights = Weights::trainable(session.backend(&settings.train), settings.train.seed);
-    let config = settings.describe(&voice.speaker, pitch_hz, &features.mel);
+    let config = settings.describe(&target.name, pitch_hz, &features.mel);
     let synthesizer = Synthesizer::new(config, recognizer, &mut weights);
     let preparer = Preparer::new(&synthesizer, speller);
-    let valid = spread(&voice.valid.1, settings.valid_utterances).map(|&row| dataset.table(voice.valid.0).read(row));
+    let valid = spread(&target.valid.1, settings.valid_utterances).map(|&row| dataset.table(target.valid.0).read(row));
     let valid = valid.collect::<Result<Vec<_>>>()?;
 
-    let (mut transcribed, utterances) = (0, voice.train.len());
-    for &row in &voice.train {
+    let (mut transcribed, utterances) = (0, target.train.len());
+    for &row in &target.train {
         signals::check()?;
         transcribed += usize::from(!preparer.tokens(&*table.read(row)?).is_empty());
     }
-    eprintln!(
+    note!(
         "learning the voice of {} from {utterances} utterances ({:.1} minutes); {transcribed} have a transcript for \
          the loop loss\nvalidating on {} more of the speaker's utterances",
-        voice.speaker,
-        voice.minutes,
+        target.name,
+        target.minutes,
         valid.len()
     );
     if transcribed == 0 {
         settings.loop_weight = 0.0;
     }
 
-    let job = Job::new("train-ppg synthesizer", "synthesizer", &settings, &settings.train)?;
-    let job = job.input("data", dataset.fingerprint()).input("recognizer", fingerprint);
-    let piece_size = frames::piece_size(table, voice.train.iter().copied(), &features.mel);
+    let mut inputs = Inputs::of(&dataset);
+    inputs.add_model("recognizer", fingerprint, dir);
+    let piece_size = frames::piece_size(table, target.train.iter().copied(), &features.mel);
     let family = Synthesis {
         settings: &settings,
         synthesizer,
@@ -101,7 +99,7 @@ pub fn train(args: &Args) -> Result<()> {
         valid,
         piece_size,
     };
-    session.train(job, &family, &Utterances::new(table, &voice.train, &preparer, &settings))
+    session.train(&settings, &inputs, &family, &Utterances::new(table, &target.train, &preparer, &settings))
 }
 
 /// What the synthesiser's directory keeps of the recogniser in `dir`.

@@ -3,7 +3,7 @@
 use auricle_nets::ppg::{DbRange, EncoderConfig, EncoderKind, SynthesizerConfig};
 use auricle_signal::mel::MelConfig;
 use auricle_stage::settings::{Checks, Settings};
-use auricle_trainer::{OptimizerSettings, TrainSettings};
+use auricle_trainer::{OptimizerSettings, Section, TrainSettings};
 use serde::{Deserialize, Serialize};
 
 use crate::recognizer::settings::{check_range_db, stft};
@@ -56,8 +56,22 @@ impl Default for SynthesizerSettings {
             spectrogram: Spectrogram { window_ms: 40.0, range_db: DbRange(-60.0, 40.0) },
             mel: blocks(4),
             linear: blocks(1),
-            optimizer: OptimizerSettings { weight_decay: 0.05, ..OptimizerSettings::cosine(2e-3) },
+            optimizer: OptimizerSettings { weight_decay: 0.05, ..OptimizerSettings::plateau(2e-3) },
         }
+    }
+}
+
+impl Section for SynthesizerSettings {
+    const STAGE: &str = "train-ppg synthesizer";
+    const NAME: &str = "synthesizer";
+
+    fn train_mut(&mut self) -> &mut TrainSettings {
+        &mut self.train
+    }
+
+    fn first_defaults(mut self) -> Self {
+        self.optimizer = self.optimizer.first_defaults();
+        self
     }
 }
 

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use auricle_corpus::tfrecord;
 use auricle_stage::atomic::write_error;
+use auricle_stage::note;
 use serde::Serialize;
 
 use crate::Clip;
@@ -106,7 +107,7 @@ impl Appender {
             let file = File::options().create(true).append(true).open(&path)?;
             let found = file.metadata()?.len();
             if found < length {
-                eprintln!("warning: {} has lost entries since the checkpoint; it goes on from here", path.display());
+                note!("warning: {} has lost entries since the checkpoint; it goes on from here", path.display());
             }
             let length = length.min(found);
             file.set_len(length)?;

@@ -1,11 +1,13 @@
 //! The ranks together. With one rank, every exchange is free and nothing listens on a socket.
 
+use std::fmt;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
+use std::ops::Range;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use auricle_stage::Identity;
+use auricle_stage::{Identity, note};
 use auricle_tensors::{Group, Meeting, cuda};
 use tch::{Device, Kind, Tensor};
 
@@ -28,6 +30,7 @@ pub struct Vote {
 pub struct World {
     rank: usize,
     size: usize,
+    nccl: bool,
     /// Before `_children`, so that it is dropped first: they notice, and end.
     group: Option<Group>,
     _children: Children,
@@ -39,7 +42,7 @@ impl World {
         let &Placement { rank, size, .. } = placement;
         let mut children = Children(Vec::new());
         if size == 1 {
-            return Ok(Self { rank, size, group: None, _children: children });
+            return Ok(Self { rank, size, nccl: false, group: None, _children: children });
         }
         let loopback = placement.local_size == size;
         let (host, port, listener, prefix) = match &placement.host {
@@ -56,7 +59,7 @@ impl World {
         };
         let nccl = device.own_gpu
             && cuda::check_nccl()
-                .inspect_err(|error| eprintln!("warning: no NCCL, so gradients go through the host: {error:#}"))
+                .inspect_err(|error| note!("warning: no NCCL, so gradients go through the host: {error:#}"))
                 .is_ok();
         let place = format!("{host}:{port}");
         let meeting = Meeting { host, port, listener, prefix: format!("auricle{prefix}"), loopback, timeout };
@@ -66,11 +69,28 @@ impl World {
                 first_line(&error)
             )
         })?;
-        Ok(Self { rank, size, group: Some(group), _children: children })
+        Ok(Self { rank, size, nccl, group: Some(group), _children: children })
     }
 
     pub fn rank(&self) -> usize {
         self.rank
+    }
+
+    pub fn is_alone(&self) -> bool {
+        self.group.is_none()
+    }
+
+    /// This rank's places in a batch.
+    pub fn share(&self, batch_size: u64) -> Range<u64> {
+        let edge = |rank: usize| rank as u64 * batch_size / self.size as u64;
+        edge(self.rank)..edge(self.rank + 1)
+    }
+
+    /// Whether it `holds` for any rank.
+    pub fn any(&self, holds: bool) -> Result<bool> {
+        let mut count = Tensor::from_slice(&[i64::from(holds)]);
+        self.sum(&mut count)?;
+        Ok(count.int64_value(&[0]) > 0)
     }
 
     /// Replaces `tensor` by its sum over the ranks.
@@ -80,7 +100,7 @@ impl World {
 
     /// Any rank's reason to end is everyone's, and the smallest piece size holds.
     pub fn agree(&self, vote: Vote) -> Result<Vote> {
-        if self.group.is_none() {
+        if self.is_alone() {
             return Ok(vote);
         }
         let mut numbers = vec![0i64; 3 + self.size];
@@ -96,7 +116,7 @@ impl World {
     /// Holds every rank until the first has saved: a launcher may kill them all as soon as one exits.
     pub fn barrier(&self) {
         // The work is done or saved by now, so a rank that has gone changes nothing.
-        let _ = self.sum(&mut Tensor::from_slice(&[0i64]));
+        let _ = self.any(false);
     }
 
     /// The first rank's `bytes`.
@@ -105,9 +125,6 @@ impl World {
         let mut length = Tensor::from_slice(&[bytes.len() as i64]);
         group.broadcast(&mut length).map_err(|error| self.lost(&error))?;
         let length = length.int64_value(&[0]);
-        if length == 0 {
-            return Ok(Vec::new());
-        }
         let mut tensor = if self.rank == 0 {
             Tensor::from_slice(&bytes)
         } else {
@@ -132,6 +149,13 @@ impl World {
             self.rank,
             first_line(error)
         )
+    }
+}
+
+impl fmt::Display for World {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let exchange = self.group.as_ref().map(|_| if self.nccl { " over NCCL" } else { " over Gloo" });
+        write!(formatter, "{}{}", self.size, exchange.unwrap_or_default())
     }
 }
 

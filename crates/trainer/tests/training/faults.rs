@@ -16,7 +16,7 @@ fn out_of_memory_halves_the_batch_for_the_same_update_and_remembers() {
     Run::new(2).train(whole.path()).unwrap();
     assert_eq!(Run { fits: 2, ..Run::new(2) }.train(split.path()).unwrap(), [6, 3, 2, 2, 2, 2, 2, 2]);
     assert_same_updates(split.path(), whole.path());
-    assert_eq!(Run { fits: 2, ..Run::new(3) }.train(split.path()).unwrap(), [2, 2, 2]);
+    assert_eq!(Run { fits: 2, ..Run::new(3) }.train(split.path()).unwrap(), [2; 6]);
 }
 
 #[test]

@@ -64,3 +64,13 @@ fn random_weights_are_not_validated_unasked_even_under_a_time_limit_but_loaded_o
     assert_eq!(model(limited.path()), model(free.path()));
     assert_eq!(steps_with(&log(tuned.path(), "valid"), "loss"), [0, 2, 4]);
 }
+
+#[test]
+fn the_newest_checkpoints_the_best_and_the_plateaus_last_stay_and_others_by_age() {
+    for (every_hours, expected) in [(4.0, vec![0, 7, 10, 12]), (1e-12, vec![0, 2, 4, 6, 7, 8, 10, 12])] {
+        let (out, mut run) = (tempdir().unwrap(), Run { scripted: vec![0.0], ..Run::new(12) });
+        (run.settings.intervals.keep_last, run.settings.intervals.keep_every_hours) = (2, every_hours);
+        run.train(out.path()).unwrap();
+        assert_eq!((0..=12).filter(|&step| checkpoint_path(out.path(), step).exists()).collect::<Vec<_>>(), expected);
+    }
+}

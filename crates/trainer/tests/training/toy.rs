@@ -6,21 +6,67 @@ use std::sync::Mutex;
 
 use anyhow::Result;
 use auricle_model::Description;
+use auricle_stage::settings::{Checks, Settings};
 use auricle_tensors::tensor_file::{self, Tensors};
 use auricle_tensors::{Init, Loss, Shared, Weights};
 use auricle_trainer::{
-    Batch, Examples, Family, Job, Losses, OptimizerSettings, OptimizerSpec, Session, TrainArgs, TrainSettings,
-    Validation,
+    Examples, Family, Inputs, Losses, OptimizerSettings, OptimizerSpec, Section, Session, TrainArgs, TrainSettings,
+    Validation, batch,
 };
 use clap::Parser;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tch::{Device, Kind, Tensor};
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Keys {
+    #[serde(flatten)]
+    train: TrainSettings,
+    /// The first release lacked these keys, and had a cosine.
+    optimizer: OptimizerSettings,
+}
+
+impl Default for Keys {
+    fn default() -> Self {
+        let optimizer = OptimizerSettings { warmup_steps: 0, ..OptimizerSettings::plateau(0.05) };
+        Self { train: TrainSettings::default(), optimizer }
+    }
+}
+
+impl Settings for Keys {
+    fn check(&self, checks: &mut Checks) {
+        self.train.check(checks);
+    }
+}
+
+impl Section for Keys {
+    const STAGE: &str = "toy";
+    const NAME: &str = "toy";
+
+    fn train_mut(&mut self) -> &mut TrainSettings {
+        &mut self.train
+    }
+
+    fn first_defaults(self) -> Self {
+        Self { optimizer: self.optimizer.first_defaults(), ..self }
+    }
+}
+
+batch! {
+    pub struct Points { x, weight }
+}
 
 #[derive(Clone)]
 pub struct Run {
     pub settings: TrainSettings,
     pub flags: Vec<&'static str>,
     pub outputs: i64,
+    /// The name of a tensor that the loss doesn't use. Those under `output.optional` are optional.
+    pub extra: Option<&'static str>,
+    /// What the description says, which a source of initial weights must say too.
+    pub version: u32,
+    /// The inputs' fingerprint, if there are any.
+    pub data: Option<&'static str>,
     /// Positions whose example is not a number.
     pub poisoned: Range<u64>,
     /// A larger piece asks libtorch for more memory than there is.
@@ -40,6 +86,9 @@ impl Run {
             settings,
             flags: Vec::new(),
             outputs: 1,
+            extra: None,
+            version: 1,
+            data: None,
             poisoned: 0..0,
             fits: usize::MAX,
             piece_size: None,
@@ -56,7 +105,14 @@ impl Run {
         }
         let threads = if self.piece_size.is_some() { "3" } else { "1" };
         let fixed = ["toy", "--device", "cpu", "--threads", threads, "--data", ".", "--out", out.to_str().unwrap()];
-        let session = Session::start(&Args::parse_from([&fixed[..], &self.flags].concat()).train)?;
+        let args = Args::parse_from([&fixed[..], &self.flags].concat()).train;
+        let defaults = Keys { train: self.settings.clone(), ..Keys::default() };
+        let pieces = Mutex::default();
+        auricle_trainer::train(&args, &defaults, |session, keys| self.stage(session, &keys, &pieces))?;
+        Ok(pieces.into_inner().unwrap())
+    }
+
+    fn stage(&self, session: &Session, keys: &Keys, pieces: &Mutex<Vec<usize>>) -> Result<()> {
         let mut weights = Weights::trainable(Device::Cpu, self.settings.seed);
         let layers = [("hidden", 3, 4), ("output", 4, self.outputs)].map(|(name, from, to)| {
             let mut scope = weights.scope(name);
@@ -64,22 +120,25 @@ impl Run {
             [scope.parameter("weight", &[to, from], init), scope.parameter("bias", &[to], init)]
         });
         let mean = weights.scope("input").buffer("mean", &[3], Init::Constant(0.0));
-        let toy =
-            Toy { run: self, weights, layers, mean, pieces: Mutex::default(), scripted: self.scripted.clone().into() };
-        session.train(Job::new("toy", "toy", &self.settings, &self.settings)?, &toy, self)?;
-        Ok(toy.pieces.into_inner().unwrap())
+        self.extra.map(|name| weights.scope("output").parameter(name, &[1], Init::Constant(0.0)));
+        let mut inputs = Inputs::default();
+        self.data.inspect(|data| inputs.add("data", *data));
+        let toy = Toy { run: self, keys, weights, layers, mean, pieces, scripted: self.scripted.clone().into() };
+        session.train(keys, &inputs, &toy, self)
     }
 }
 
 impl Examples for Run {
-    fn batch(&self, positions: Range<u64>) -> Result<Batch> {
+    type Batch = Points;
+
+    fn batch(&self, positions: Range<u64>) -> Result<Points> {
         let point = |at: u64| {
             [1.0, 2.3, 3.7]
                 .map(|rate: f32| if self.poisoned.contains(&at) { f32::NAN } else { (rate * at as f32).sin() })
         };
         let x = Tensor::from_slice(&positions.clone().flat_map(point).collect::<Vec<_>>()).view([-1, 3]);
         let weights = Tensor::from_slice(&positions.clone().map(|at| 1.0 + (at % 4) as f32).collect::<Vec<_>>());
-        Ok(Batch::new(positions.map(|at| format!("point-{at}")).collect(), [("x", x), ("weight", weights)]))
+        Ok(Points { ids: positions.map(|at| format!("point-{at}")).collect(), x: x.into(), weight: weights.into() })
     }
 
     fn epoch_len(&self) -> u64 {
@@ -92,7 +151,8 @@ struct Toy<'a> {
     weights: Weights,
     layers: [[Shared; 2]; 2],
     mean: Shared,
-    pieces: Mutex<Vec<usize>>,
+    keys: &'a Keys,
+    pieces: &'a Mutex<Vec<usize>>,
     scripted: Mutex<Vec<f64>>,
 }
 
@@ -105,34 +165,38 @@ impl Toy<'_> {
 }
 
 impl Family for Toy<'_> {
+    type Batch = Points;
+
     fn weights(&self) -> &Weights {
         &self.weights
     }
 
     fn description(&self) -> Result<Description> {
-        Description::new("toy", &self.run.outputs)
+        Description::new("toy", &self.run.version)
+    }
+
+    fn optional_tensors(&self) -> &[&str] {
+        &["output.optional"]
+    }
+
+    fn check_source(&self, source: Description) -> Result<()> {
+        anyhow::ensure!(source.into_network::<u32>("toy")? == self.run.version, "it is of another version");
+        Ok(())
     }
 
     fn optimizers(&self) -> Vec<OptimizerSpec> {
-        vec![OptimizerSpec {
-            name: "all",
-            scope: "",
-            settings: OptimizerSettings { warmup_steps: 0, ..OptimizerSettings::cosine(0.05) },
-        }]
+        vec![OptimizerSpec { name: "all", scope: "", settings: self.keys.optimizer.clone() }]
     }
 
-    fn losses(&self, _step: u64, batch: &Batch) -> Result<Losses> {
+    fn losses(&self, _step: u64, batch: &Points) -> Result<Losses> {
         if self.run.piece_size.is_none() {
-            let _ = self.mean.shallow_clone().lerp_(&batch["x"].mean_dim(0, false, Kind::Float), 0.1);
+            let _ = self.mean.shallow_clone().lerp_(&batch.x.mean_dim(0, false, Kind::Float), 0.1);
         }
-        self.pieces.lock().unwrap().push(batch.ids().len());
-        if batch.ids().len() > self.run.fits {
+        self.pieces.lock().unwrap().push(batch.ids.len());
+        if batch.ids.len() > self.run.fits {
             let _ = Tensor::empty([1 << 50], (Kind::Float, Device::Cpu));
         }
-        Ok(Losses {
-            objective: ("loss", Loss::weighted(&self.errors(&batch["x"]), &batch["weight"])),
-            logged: Vec::new(),
-        })
+        Ok(Losses { objective: ("loss", Loss::weighted(&self.errors(&batch.x), &batch.weight)), logged: Vec::new() })
     }
 
     fn cpu_piece_size(&self) -> Option<usize> {
@@ -141,7 +205,7 @@ impl Family for Toy<'_> {
 
     fn validate(&self, with_metric: bool) -> Result<Validation> {
         let mut scripted = self.scripted.lock().unwrap();
-        let real = self.errors(&self.run.batch(1000..1020)?["x"]).mean(Kind::Float).double_value(&[]);
+        let real = self.errors(&self.run.batch(1000..1020)?.x).mean(Kind::Float).double_value(&[]);
         let loss = if scripted.is_empty() { real } else { scripted.remove(0) };
         let values = with_metric.then_some(("metric", real)).into_iter().collect();
         Ok(Validation { loss, metric_cost: with_metric.then_some(real), values, clips: Vec::new() })

@@ -16,8 +16,8 @@ const PITCH_UTTERANCES: usize = 48;
 /// How many speakers an error offers.
 const OFFERED_SPEAKERS: usize = 10;
 
-pub struct Voice {
-    pub speaker: String,
+pub struct TargetSpeaker {
+    pub name: String,
     /// Its rows in [`Part::Train`].
     pub train: Vec<usize>,
     /// The part that has its validation rows, and those rows.
@@ -29,7 +29,7 @@ fn rows_of(table: &Table, speaker: &str) -> Vec<usize> {
     (0..table.len()).filter(|&row| table.entry(row).speaker == speaker).collect()
 }
 
-impl Voice {
+impl TargetSpeaker {
     /// The `wanted` speaker, or else the one with the most speech; one with transcripts comes before all without.
     pub fn choose(dataset: &Dataset, wanted: Option<&str>) -> Result<Self> {
         let (table, dir) = (dataset.table(Part::Train), dataset.dir().display());
@@ -62,7 +62,7 @@ impl Voice {
         }
         let samples: usize = train.iter().map(|&row| table.entry(row).length_samples).sum();
         let minutes = samples as f64 / f64::from(dataset.sample_rate()) / 60.0;
-        Ok(Self { speaker: speaker.into(), train, valid, minutes })
+        Ok(Self { name: speaker.into(), train, valid, minutes })
     }
 
     pub fn median_pitch_hz(&self, table: &Table, prosody: &Prosody) -> Result<f32> {
@@ -71,10 +71,7 @@ impl Voice {
             track.extend(prosody.pitch_hz(&table.read(row)?.samples));
         }
         median_hz(&track).with_context(|| {
-            format!(
-                "the speech of {:?} has no pitch. Choose another speaker, or set input.prosody=false.",
-                self.speaker
-            )
+            format!("the speech of {:?} has no pitch. Choose another speaker, or set input.prosody=false.", self.name)
         })
     }
 }
