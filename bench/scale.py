@@ -31,12 +31,15 @@ def measure(program: str, *arguments: object) -> Cost:
 
 
 def link_corpus(folder: Path, speech: NDArray[np.float32], seconds: int, files: int) -> Path:
-    """Makes `files` links, of SPEAKERS speakers, to one recording of `seconds`."""
-    recording = write_repeated(folder / "recording.wav", speech, seconds)
+    """Makes `files` links, of SPEAKERS speakers, to a recording of `seconds` for each: copies would share a split."""
+    recordings = [
+        write_repeated(folder / f"{speaker}.wav", np.roll(speech, 997 * speaker), seconds)
+        for speaker in range(min(files, SPEAKERS))
+    ]
     for number in range(files):
         link = folder / "speech" / f"speaker{number % SPEAKERS:03}" / f"{number:07}.wav"
         link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(recording)
+        link.symlink_to(recordings[number % SPEAKERS])
     return folder / "speech"
 
 

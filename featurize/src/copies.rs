@@ -16,6 +16,13 @@ fn sets(keys: &[Key]) -> Vec<Vec<u32>> {
     alike.filter(|rows| rows.len() > 1).map(<[u32]>::to_vec).collect()
 }
 
+/// How many rows have audio that another speaker has too.
+pub fn shared_by_speakers(keys: &[Key]) -> usize {
+    let speaker = |row: u32| keys[row as usize].speaker;
+    let shared = sets(keys).into_iter().filter(|rows| rows.iter().any(|&row| speaker(row) != speaker(rows[0])));
+    shared.map(|rows| rows.len()).sum()
+}
+
 /// Joins those of `groups`, which hold every row, that share audio. The earliest takes in the others.
 pub fn join<'a>(keys: &[Key], groups: &[&'a [u32]]) -> Vec<Group<'a>> {
     let mut joined: Vec<Group> = groups.iter().map(|&rows| rows.into()).collect();

@@ -71,11 +71,14 @@ pub fn warnings(summary: &Summary, plan: &Plan, settings: &Settings, spared: usi
             .push(format!("{spared} held-out row(s) are copies of audio in another split, and are left out as spare."));
     }
     if summary.split_by == SplitRule::Utterance {
+        let cause = if summary.speakers < settings.min_speakers {
+            format!("There are too few speakers to split by speaker (fewer than {} are named)", settings.min_speakers)
+        } else {
+            "Most of the audio is copied from speaker to speaker".into()
+        };
         warnings.push(format!(
-            "There are too few speakers to split by speaker (fewer than {} are named), so the split is by utterance: \
-             validation and test speakers also occur in training. If the ids tell who speaks, give --set \
-             speaker_pattern=REGEX.",
-            settings.min_speakers
+            "{cause}, so the split is by utterance: validation and test speakers also occur in training. If the ids \
+             tell who speaks, give --set speaker_pattern=REGEX."
         ));
     }
     let noise = match summary.noise_split_by {
@@ -88,7 +91,7 @@ pub fn warnings(summary: &Summary, plan: &Plan, settings: &Settings, spared: usi
     }));
     for (part, share) in [(Part::Valid, settings.valid_share), (Part::Test, settings.test_share)] {
         if settings.split.is_none() && share > 0.0 && !summary.parts.contains_key(&part) {
-            warnings.push(format!("There are too few utterances to fill the {} split.", part.name()));
+            warnings.push(format!("There are too few different utterances to fill the {} split.", part.name()));
         }
     }
     warnings.extend(summary.quality.iter().flat_map(|quality| qualities::warnings(quality, summary.sample_rate)));

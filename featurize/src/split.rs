@@ -76,15 +76,7 @@ pub fn speech(keys: &[Key], settings: &Settings) -> (Vec<Part>, SplitRule) {
     let mut parts = vec![Part::Train; keys.len()];
     let by_speaker = sorted_by(keys, |key| *key);
     let speakers = runs(keys, &by_speaker, |key| key.speaker);
-    let is_named = |rows: &[u32]| keys[rows[0] as usize].known_speaker().is_some();
-    let rule = if speakers.iter().filter(|rows| is_named(rows)).count() >= settings.min_speakers {
-        // Rows with no speaker come first, so whoever shares audio with them stays in training too.
-        let mut known = copies::join(keys, &speakers);
-        // A jingle in everybody's folder must not make them all one.
-        if known.iter().filter(|rows| is_named(rows)).count() < MIN_GROUPS {
-            known = speakers.iter().map(|&rows| rows.into()).collect();
-        }
-        known.retain(|rows| is_named(rows));
+    let rule = if let Some(mut known) = named_speakers(keys, &speakers, settings) {
         // Holding out a speaker who has much of the corpus would leave little to train on.
         known.sort_by_key(|rows| rows.len() * 3 > keys.len());
         hold_out(keys, &known, settings, &mut parts);
@@ -106,6 +98,22 @@ pub fn speech(keys: &[Key], settings: &Settings) -> (Vec<Part>, SplitRule) {
         training[..kept].iter().for_each(|&&row| parts[row as usize] = Part::Aside);
     }
     (parts, rule)
+}
+
+/// The groups for a split by speaker, if there can be one. Speakers who share audio are one group.
+fn named_speakers<'a>(keys: &[Key], speakers: &[&'a [u32]], settings: &Settings) -> Option<Vec<Group<'a>>> {
+    let is_named = |rows: &Group| keys[rows[0] as usize].known_speaker().is_some();
+    let apart: Vec<Group> = speakers.iter().map(|&rows| rows.into()).filter(is_named).collect();
+    if apart.len() < settings.min_speakers {
+        return None;
+    }
+    // Rows with no speaker come first, so whoever shares audio with them stays in training too.
+    let joined: Vec<Group> = copies::join(keys, speakers).into_iter().filter(is_named).collect();
+    if joined.len() >= MIN_GROUPS {
+        return Some(joined);
+    }
+    // A jingle in everybody's folder must not make them all one. But if they share most audio, their names mean nothing.
+    (2 * copies::shared_by_speakers(keys) < keys.len()).then_some(apart)
 }
 
 /// Gives the first groups to validation and the next to test. Their rows beyond the caps are spare.

@@ -80,3 +80,11 @@ fn a_jingle_that_every_speaker_has_is_only_trained_on() {
     assert!(printed.contains("split by speaker") && printed.contains("2 held-out row(s) are copies"), "{printed}");
     assert_apart(&Dataset::open(project.path("data")).unwrap(), [Part::Train, Part::Valid, Part::Test]);
 }
+
+#[test]
+fn speakers_who_all_have_the_same_audio_are_split_by_utterance() {
+    let project = Project::new();
+    (0..18).for_each(|n| project.audio(&format!("speech/s{}/{n}", n / 3), &sound(&(n % 3).to_string(), 1600)));
+    assert!(project.exits(0, "--speech speech --out data").contains("copied from speaker to speaker"));
+    assert_apart(&Dataset::open(project.path("data")).unwrap(), [Part::Train, Part::Valid, Part::Test]);
+}

@@ -5,8 +5,11 @@ mod probabilities;
 mod spans;
 mod transcripts;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
+
+use unicode_normalization::UnicodeNormalization;
 
 pub use conditions::{Conditions, read_conditions};
 pub use probabilities::{SpeechProbability, read_probabilities};
@@ -51,18 +54,18 @@ impl<T> Labels<T> {
     }
 
     /// Matches the labels to all the `ids` of a source. A name fits an id if they are equal, with or without an audio
-    /// extension. Else it fits if they differ only by `_` for a space, or if one is the end of the other's path, as the
-    /// stem `a` is of `anna/a`, and that is so for no other id or name.
+    /// extension. Else it fits if they differ only by `_` for a space or by how accents are stored, or if one is the end
+    /// of the other's path, as the stem `a` is of `anna/a`, and that is so for no other id or name.
     pub fn matcher(&self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Matcher<'_, T> {
         let plain: Vec<_> = self.0.keys().map(|name| (name.as_str(), plain_path(name))).collect();
-        let keys: Vec<_> = plain.iter().map(|(name, path)| (*name, underscored(path))).collect();
+        let keys: Vec<_> = plain.iter().map(|(name, path)| (*name, loose(path))).collect();
         let by_path = sole_names(plain.iter().map(|(name, path)| (&**path, *name)));
         let by_key = sole_names(keys.iter().map(|(name, key)| (&**key, *name)));
         let by_end = sole_names(keys.iter().flat_map(|(name, key)| ends(key).map(move |end| (end, *name))));
         let mut matcher = Matcher { labels: self, names: HashMap::new(), claims: HashMap::new() };
         for id in ids {
             let id = id.as_ref();
-            let key = underscored(id);
+            let key = loose(id);
             let exact = self.0.get_key_value(id).map(|(name, _)| name.as_str());
             let equal = exact.or_else(|| *by_path.get(id).or_else(|| by_path.get(&*escaped(id)))?);
             let alike =
@@ -126,6 +129,11 @@ impl<'a, T> Matcher<'a, T> {
 fn plain_path(name: &str) -> String {
     let stem = name.rsplit_once('.').filter(|_| auricle_audio::has_audio_extension(Path::new(name)));
     stem.map_or(name, |(stem, _)| stem).replace('\\', "/").trim_start_matches("./").to_owned()
+}
+
+/// One spelling for those that mean the same. macOS stores the accents of a file's name apart from their letters.
+fn loose(path: &str) -> Cow<'_, str> {
+    if path.is_ascii() { underscored(path) } else { underscored(path).nfc().collect::<String>().into() }
 }
 
 /// `b/c` and then `c`, for `a/b/c`.

@@ -83,7 +83,8 @@ pub(crate) fn read_beside(path: &Path) -> Result<String, Error> {
     Ok(timit.map_or(&*text, |(_, words)| words).to_owned())
 }
 
-/// Words with one space between them.
+/// Words with one space between them. Fixed-width exports pad text with zeros, which HDF5 cannot store.
 pub(crate) fn tidy(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    let words = text.split(|character: char| character.is_whitespace() || character == '\0');
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }

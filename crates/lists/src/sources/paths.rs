@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use auricle_audio::Location;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::Error;
 use crate::entry::Fault;
@@ -53,7 +54,15 @@ impl Paths {
         Location::Command { line: line.trim().to_owned(), directory: directory.clone() }
     }
 
+    /// Files that come from macOS have the accents of their names apart from the letters, and lists mostly don't.
     fn search(&self, written: &str) -> Option<PathBuf> {
+        self.search_spelling(written).or_else(|| {
+            let spellings: [String; 2] = [written.nfd().collect(), written.nfc().collect()];
+            spellings.iter().filter(|other| *other != written).find_map(|other| self.search_spelling(other))
+        })
+    }
+
+    fn search_spelling(&self, written: &str) -> Option<PathBuf> {
         let found = |folder: &Path, path: &Path| Some(folder.join(path)).filter(|path| path.is_file());
         let path = found(&self.folder, Path::new(written)).or_else(|| {
             let path = expanded(written);

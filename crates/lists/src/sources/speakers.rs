@@ -1,9 +1,11 @@
 //! Who speaks in each entry.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use auricle_audio::Location;
 use regex::Regex;
+use unicode_normalization::UnicodeNormalization;
 
 use super::Options;
 use super::layout::Layout;
@@ -24,6 +26,8 @@ pub(super) struct Speakers<'a> {
     layout: Layout<'a>,
     /// The rule that has given a speaker so far.
     used: SpeakerRule,
+    /// The first spelling of each speaker. `None` for kinds of noise.
+    spellings: Option<HashMap<String, String>>,
 }
 
 impl<'a> Speakers<'a> {
@@ -40,7 +44,8 @@ impl<'a> Speakers<'a> {
                 _ => None,
             }));
         }
-        Ok(Self { pattern, given: given.clone(), layout, used: SpeakerRule::Unknown })
+        let spellings = (!options.kinds).then(HashMap::new);
+        Ok(Self { pattern, given: given.clone(), layout, used: SpeakerRule::Unknown, spellings })
     }
 
     pub(super) fn assign(&mut self, entry: &mut Entry) -> Result<(), Fault> {
@@ -66,6 +71,11 @@ impl<'a> Speakers<'a> {
                 }
                 entry.speaker = Some(speaker);
             }
+        }
+        // Taken for two speakers, `Anna` and `anna` could land on both sides of a split.
+        if let (Some(spellings), Some(speaker)) = (&mut self.spellings, &mut entry.speaker) {
+            let plain = speaker.trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect();
+            speaker.clone_from(spellings.entry(plain).or_insert_with(|| speaker.clone()));
         }
         Ok(())
     }

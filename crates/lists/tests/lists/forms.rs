@@ -131,3 +131,15 @@ fn pairing_reports_missing_sides() {
     let packed = list_packed(corpus.path("noisy"), &Options::default()).unwrap().entries;
     assert_eq!((packed.find("a"), packed.find("z")), (packed.get(1), None));
 }
+
+#[test]
+fn a_name_is_the_same_in_any_spelling() {
+    let corpus = Corpus::empty();
+    corpus.record(&["cafe\u{301}.wav", "b.wav", "c.wav"]);
+    corpus.write("list.csv", "id,path,speaker\na,café.wav,Zoë\nb,b.wav,zoe\u{308}\nc,c.wav,ZOË.\n");
+    assert!(corpus.entries("list.csv").iter().all(|entry| entry.speaker.as_deref() == Some("Zoë")));
+    corpus.write("text", "café au lait\n");
+    assert_eq!(corpus.entries("")[2].text.as_deref(), Some("au lait"));
+    corpus.write("list.jsonl", r#"{"path": "b.wav", "text": "padded\u0000\u0000"}"#);
+    assert_eq!(corpus.entries("list.jsonl")[0].text.as_deref(), Some("padded"));
+}
