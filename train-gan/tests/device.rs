@@ -206,5 +206,6 @@ fn a_checkpoint_moves_between_gpu_and_cpu() {
     }
     train(out.path(), &["--device", "cuda"], Precision::F32, usize::MAX).unwrap();
     assert_like_the_cpu(out.path(), 0.05);
-    assert_eq!(Denoiser::load(out.path(), Device::Cuda(0)).unwrap().enhance(&[0.1; 999]).unwrap().len(), 999);
+    let denoiser = Denoiser::load(out.path(), Device::Cuda(0)).unwrap();
+    assert_eq!(denoiser.forward(&Waves::single(&[0.1; 999], Device::Cuda(0))).waves().width(), 999);
 }

@@ -9,8 +9,13 @@ use crate::{Error, ModelFile};
 #[derive(Clone, Copy, Deserialize)]
 struct Settings {
     features: Features,
-    /// A step's output belongs to the frame this many steps earlier. The network looks as far back.
-    look_ahead_frames: usize,
+    network: Sizes,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Sizes {
+    /// The frames that it sees on each side. A step's output belongs to the frame this many steps earlier.
+    context: usize,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -31,7 +36,7 @@ impl Mapper {
     pub fn new(file: &ModelFile) -> Result<Self, Error> {
         let (network, settings): (_, Settings) = Network::load(file, "actor")?;
         let width = settings.features.width;
-        if width == 0 || network.values() != [width; 2] || settings.look_ahead_frames > MOST_LOOK_AHEAD_FRAMES {
+        if width == 0 || network.values() != [width; 2] || settings.network.context > MOST_LOOK_AHEAD_FRAMES {
             return Err(network.misfit());
         }
         Ok(Self { network, settings })
@@ -49,7 +54,7 @@ impl Mapper {
 
     /// How many frames a stream holds back.
     pub fn delay_frames(&self) -> usize {
-        self.settings.look_ahead_frames
+        self.settings.network.context
     }
 
     /// Starts on an utterance.

@@ -78,7 +78,7 @@ pub fn differencing_mapper() -> Mapper {
         ],
         ..Default::default()
     };
-    Mapper::new(&file(graph, "actor", json!({ "features": { "width": 2 }, "look_ahead_frames": 1 }))).unwrap()
+    Mapper::new(&file(graph, "actor", json!({ "features": { "width": 2 }, "network": { "context": 1 } }))).unwrap()
 }
 
 /// Has each simple operator that an export may have, on frames of four values.
@@ -118,7 +118,7 @@ pub fn mapper_of_all_operators() -> Mapper {
         node: nodes,
         ..Default::default()
     };
-    Mapper::new(&file(graph, "actor", json!({ "features": { "width": 4 }, "look_ahead_frames": 0 }))).unwrap()
+    Mapper::new(&file(graph, "actor", json!({ "features": { "width": 4 }, "network": { "context": 0 } }))).unwrap()
 }
 
 fn file(graph: GraphProto, family: &str, network: Value) -> ModelFile {

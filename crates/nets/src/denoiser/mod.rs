@@ -12,9 +12,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use auricle_model::{DESCRIPTION_FILE, Description, WEIGHTS_FILE};
-use auricle_stage::catch_panic;
 use auricle_tensors::{Backend, Weights};
-use tch::{Device, Tensor};
+use tch::Tensor;
 
 pub use self::config::{DenoiserConfig, Mapping, MaskConfig};
 use self::filter::Filter;
@@ -46,7 +45,6 @@ impl Denoised<'_> {
 /// The network, which runs one of a stream's [passes](DenoiserConfig::passes).
 pub struct Denoiser {
     config: DenoiserConfig,
-    device: Device,
     stft: Stft,
     layers: Stack,
     /// Without one, the layers map spectra.
@@ -71,7 +69,6 @@ impl Denoiser {
             mask: is_mask.then(|| Mask::new(weights.scope(Self::SCOPE), &config)),
             filter: filter.map(|filter| Filter::new(weights.scope(Self::SCOPE).scope("filter"), filter)),
             stft: Stft::new(config.pass_stft(), weights.backend()),
-            device: weights.device(),
             config,
         }
     }
@@ -172,12 +169,5 @@ impl Denoiser {
             }
         };
         graph.finish("enhanced", &output, &Description::new(Self::FAMILY, &self.config)?)
-    }
-
-    /// Cleans one utterance at [`sample_rate`](Self::sample_rate). The result has its length and alignment.
-    pub fn enhance(&self, samples: &[f32]) -> Result<Vec<f32>> {
-        let _no_grad = tch::no_grad_guard();
-        let enhanced = catch_panic(|| self.forward(&Waves::single(samples, self.device)).waves().samples().get(0))?;
-        Ok(Vec::try_from(enhanced)?)
     }
 }

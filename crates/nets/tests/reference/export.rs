@@ -1,9 +1,10 @@
-//! Exported denoisers, run by the engine, against libtorch.
+//! Exported denoisers and mappers, run by the engine, against libtorch.
 
 use std::path::Path;
 
 use auricle_engine::ModelFile;
 use auricle_nets::layers::arrangements::{band_lstms, plain_lstms};
+use auricle_nets::mimic::{Actor, ActorConfig, FrameFeatures, PerceptronConfig};
 use auricle_nets::{Denoiser, DenoiserConfig, FilterConfig, Mapping, MaskConfig, upper_layers};
 use auricle_signal::stft::StftConfig;
 use auricle_tensors::Weights;
@@ -68,5 +69,31 @@ fn fresh_exports_of_every_layer_kind_and_part_agree() {
             let _ = scales.detach().fill_(0.8);
         }
         assert_engine_agrees(&denoiser, &ModelFile { name: "fresh".into(), bytes: denoiser.export().unwrap().into() });
+    }
+}
+
+#[test]
+fn a_streamed_mapper_agrees_on_utterances_of_any_length() {
+    let features = expected()["samples"].narrow(0, 2000, 9 * 8) * 30.0 - 6.0;
+    for (context, residual) in [(0, false), (2, false), (3, true)] {
+        let config = ActorConfig {
+            features: FrameFeatures { width: 8, foreign: true, mel: None },
+            network: PerceptronConfig { context, layers: 2, width: 12, leak: 0.3 },
+            residual,
+        };
+        let mut weights = Weights::trainable(Device::Cpu, 1);
+        let actor = Actor::new(config, &mut weights);
+        // A residual one's last layer starts at zero, which would hide the others.
+        for tensor in weights.all().values() {
+            let _ = tensor.detach().g_add_scalar_(0.05);
+        }
+        actor.fit_scale(&features.view([9, 8]));
+        let file = ModelFile { name: "fresh".into(), bytes: actor.export().unwrap().into() };
+        let mapper = auricle_engine::Mapper::new(&file).unwrap();
+        for frames in [1, 2, 9] {
+            let noisy = Vec::try_from(features.narrow(0, 0, frames * 8)).unwrap();
+            let streamed = Tensor::from_slice(&mapper.map(&noisy).unwrap());
+            assert_close(&streamed, &Tensor::from_slice(&actor.map(&noisy).unwrap()));
+        }
     }
 }
