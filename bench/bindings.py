@@ -118,8 +118,11 @@ def rows(corpus: Path, seconds: int, rounds: int, clock: Callable[[], float]) ->
     ours, theirs = by_turns(rounds, detecting, partial(silero, narrow, seconds, clock))
     yield Row("Detecting from Python, 32 ms blocks at 16 kHz", SPEED, ours, 3, "Silero", theirs)
 
-    whole = partial(denoiser.enhance, blocks.ravel(), FULL_BAND_HZ)
-    for how, work in [("10 ms blocks", denoising), ("whole recordings", whole)]:
+    works: dict[str, Callable[[], object]] = {
+        "10 ms blocks": denoising,
+        "whole recordings": partial(denoiser.enhance, blocks.ravel(), FULL_BAND_HZ),
+    }
+    for how, work in works.items():
         two, one = by_turns(rounds, *(partial(on_threads, work, threads, seconds) for threads in (2, 1)))
         yield Row(f"Denoising on two Python threads, {how}", SPEED, two, 1.8, "one thread", one)
 

@@ -7,8 +7,6 @@ use anyhow::Result;
 use auricle_stage::usage;
 use serde::Serialize;
 
-use crate::cli::SharedArgs;
-
 /// A numeric condition with more values than this is grouped by ranges.
 const MOST_NUMERIC_GROUPS: usize = 12;
 const UNKNOWN: &str = "(not given)";
@@ -94,10 +92,10 @@ pub fn resolve(
 pub fn available(
     mut known: Vec<Condition>,
     ids: &[String],
-    args: &SharedArgs,
+    file: Option<&Path>,
     by: &[String],
 ) -> Result<Vec<Condition>> {
-    if let Some(path) = &args.conditions {
+    if let Some(path) = file {
         add_from(path, ids, &mut known)?;
     }
     let mut all = resolve(known, ids, None, &[])?;

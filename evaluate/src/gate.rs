@@ -3,8 +3,7 @@
 use anyhow::{Result, bail};
 use auricle_stage::usage;
 
-use crate::names::CLEAN;
-use crate::scores::{BASELINES, Plan};
+use crate::scores::{BASELINES, CLEAN, Plan};
 use crate::summary::{Figure, Named};
 
 #[derive(clap::Args)]

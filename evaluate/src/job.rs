@@ -7,8 +7,8 @@ use serde_json::json;
 
 use crate::cli::SharedArgs;
 use crate::family::Family;
-use crate::models::Model;
-use crate::scores::{Plan, Scores};
+use crate::model::Model;
+use crate::scores::{Listed, Plan, Scores};
 use crate::settings::Settings;
 use crate::summary::{Figure, Named, Summary};
 use crate::tables::{self, Style};
@@ -26,6 +26,8 @@ pub struct Job {
     pub notes: Vec<String>,
     /// Model families that were not trained, each with its reason.
     pub skipped: Vec<String>,
+    /// Rows that a fault kept out of the plans.
+    pub passed_over: Vec<Listed>,
 }
 
 /// The manifest's summary: enough to apply a gate to a finished run.
@@ -35,10 +37,22 @@ struct Means {
 }
 
 impl Job {
+    /// With no systems yet.
+    pub fn new(settings: Settings, facts: Vec<(String, String)>) -> Self {
+        Self {
+            settings,
+            families: Vec::new(),
+            models: Vec::new(),
+            facts,
+            notes: Vec::new(),
+            skipped: Vec::new(),
+            passed_over: Vec::new(),
+        }
+    }
+
     /// One family of systems whose outputs are in files.
     pub fn of_files(settings: Settings, family: impl Family + 'static, facts: Vec<(String, String)>) -> Self {
-        let families: Vec<Box<dyn Family>> = vec![Box::new(family)];
-        Self { settings, families, models: Vec::new(), facts, notes: Vec::new(), skipped: Vec::new() }
+        Self { families: vec![Box::new(family)], ..Self::new(settings, facts) }
     }
 
     pub fn run(&self, args: &SharedArgs) -> Result<()> {
@@ -80,6 +94,7 @@ impl Job {
     fn evaluate(&self, dir: &StageDir, identity: &Identity, threads: usize) -> Result<Means> {
         let out = dir.path();
         let mut summary = Summary::new(self.notes.clone(), self.skipped.clone());
+        summary.problems.extend_from_slice(&self.passed_over);
         let mut all = Vec::new();
         for family in &self.families {
             let scores = workers::score(family.as_ref(), out, threads)?;
@@ -94,7 +109,8 @@ impl Job {
         atomic::write_json(&out.join("summary.json"), &summary)?;
         atomic::write(&out.join("summary.md"), tables::render(&all, &summary, Style::Markdown))?;
         atomic::write(&out.join("summary.tex"), tables::render(&all, &summary, Style::Latex))?;
-        atomic::write(&out.join("index.html"), report::render(self, identity, &all, &summary)?)?;
+        let subject = report::Subject { families: &self.families, models: &self.models, facts: &self.facts, identity };
+        atomic::write(&out.join("index.html"), report::render(&subject, &all, &summary)?)?;
 
         let fixed = ["index.html", "summary.json", "scores.csv", "problems.csv", "summary.md", "summary.tex"];
         let outputs = fixed.map(String::from).into_iter().chain(self.families.iter().flat_map(|family| family.files()));

@@ -15,6 +15,7 @@ mod gate;
 mod held_out;
 mod job;
 mod metric;
+mod model;
 mod models;
 mod names;
 mod recognition;
@@ -25,6 +26,7 @@ mod scores;
 mod settings;
 mod summary;
 mod tables;
+mod trial;
 mod workers;
 
 use cli::Command;

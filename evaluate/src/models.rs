@@ -1,27 +1,27 @@
 //! `evaluate models`: trained models on a dataset's test split. Each kind of model goes to its own family.
 
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Result;
 use auricle_corpus::Dataset;
-use auricle_model::{DESCRIPTION_FILE, WEIGHTS_FILE};
 use auricle_nets::Denoiser;
 use auricle_nets::mimic::{Actor, Critic};
 use auricle_nets::ppg::{Recognizer, Synthesizer};
 use auricle_nets::vad::Detector;
-use auricle_stage::fingerprint::{self, Fingerprint};
-use auricle_stage::{Manifest, usage};
+use auricle_stage::usage;
 
 use crate::cli::ModelsArgs;
-use crate::family::Family;
-use crate::held_out::HeldOut;
+use crate::held_out::{HeldOut, TRAINED_ON};
 use crate::job::Job;
+use crate::model::Model;
+use crate::scores::Listed;
 use crate::settings::Settings;
+use crate::trial::{Found, Trial};
 use crate::{conditions, conversion, detection, enhancement, frames, names, recognition};
 
 /// Makes the family of one or more models of its kind.
-type Build = fn(&Arc<Dataset>, Vec<Model>, &ModelsArgs, &Settings) -> Result<Found>;
+type Build = fn(&Trial, Vec<Model>) -> Result<Found>;
 
 /// The kinds of model that each family takes, by their names in `model.json`, in the order of the report.
 const KINDS: [(&[&str], Build); 6] = [
@@ -33,57 +33,6 @@ const KINDS: [(&[&str], Build); 6] = [
     (&[Actor::FAMILY, Critic::FAMILY], frames::mapping::family),
 ];
 
-/// What the dataset can score of one kind's models.
-pub struct Found {
-    pub family: Option<Box<dyn Family>>,
-    /// The other models, each with its reason.
-    pub skipped: Vec<String>,
-}
-
-impl Found {
-    pub fn one(family: impl Family + 'static) -> Self {
-        Self { family: Some(Box::new(family)), skipped: Vec::new() }
-    }
-
-    pub fn none(models: &[Model], reason: &str) -> Self {
-        Self { family: None, skipped: models.iter().map(|model| format!("{}: {reason}", model.name)).collect() }
-    }
-}
-
-/// A finished training run.
-#[derive(Clone)]
-pub struct Model {
-    /// Its name as a system.
-    pub name: String,
-    pub dir: PathBuf,
-    pub manifest: Manifest,
-}
-
-impl Model {
-    /// The systems of a plan: a baseline, and then the models.
-    pub fn after(baseline: &str, models: &[Self]) -> Vec<String> {
-        [baseline.to_owned()].into_iter().chain(models.iter().map(|model| model.name.clone())).collect()
-    }
-
-    pub fn was_trained_on(&self, dataset: &Dataset) -> bool {
-        self.manifest.identity.inputs.get("data").is_some_and(|data| data == dataset.fingerprint())
-    }
-
-    /// The log of its training. A model that was copied without it has no curves.
-    pub fn log(&self) -> Option<PathBuf> {
-        Some(self.dir.join("metrics.jsonl")).filter(|path| path.exists())
-    }
-
-    /// Of all that the scores and the report take from it.
-    pub fn fingerprint(&self) -> Result<String> {
-        let mut all = Fingerprint::default();
-        for path in [DESCRIPTION_FILE, WEIGHTS_FILE].map(|name| self.dir.join(name)).into_iter().chain(self.log()) {
-            all.add(fingerprint::of_file(&path)?);
-        }
-        Ok(all.finish())
-    }
-}
-
 pub fn job(args: &ModelsArgs) -> Result<Job> {
     let mut settings = Settings::load(&args.shared, &args.audio)?;
     let dataset = Arc::new(Dataset::open(&args.data)?);
@@ -93,34 +42,74 @@ pub fn job(args: &ModelsArgs) -> Result<Job> {
     }
     settings.sample_rate = dataset.sample_rate();
 
-    let (mut models, mut by_kind) = (Vec::new(), KINDS.map(|_| Vec::new()));
-    for (name, dir) in names::of_systems(&args.model)? {
-        let model = Model { name, manifest: Manifest::read(&dir)?, dir };
-        let kind = auricle_model::family(&model.dir)?;
-        let places: Vec<usize> = (0..KINDS.len()).filter(|&place| KINDS[place].0.contains(&&*kind)).collect();
-        if places.is_empty() {
-            return Err(usage(format!("{} holds a {kind}, which evaluate cannot score", model.dir.display())));
+    let models = names::of_systems(&args.model)?.into_iter().map(|(name, dir)| Model::open(name, dir));
+    let models = models.collect::<Result<Vec<_>>>()?;
+    let is_of = |kinds: &[&str], model: &Model| kinds.contains(&model.family.as_str());
+    if let Some(model) = models.iter().find(|model| !KINDS.iter().any(|(kinds, _)| is_of(kinds, model))) {
+        return Err(usage(format!("{} holds a {}, which evaluate cannot score", model.dir.display(), model.family)));
+    }
+
+    let mut job = Job::new(settings, facts(&dataset));
+    job.notes = dataset.summary().warnings.clone();
+    for (kinds, build) in KINDS {
+        let own: Vec<Model> = models.iter().filter(|model| is_of(kinds, model)).cloned().collect();
+        if own.is_empty() {
+            continue;
         }
-        places.into_iter().for_each(|place| by_kind[place].push(model.clone()));
-        models.push(model);
+        let trial = Trial::new(&dataset, &own, args, &job.settings)?;
+        let found = build(&trial, own)?;
+        if let Some(family) = found.family {
+            job.notes.extend(passed_over_note(family.plan().title, &found.passed_over));
+            job.passed_over.extend(found.passed_over);
+            job.families.push(family);
+            job.skipped.extend(found.skipped);
+        } else {
+            let trained_on = count_by_reason(&trial.split.passed_over).get(TRAINED_ON).copied();
+            let cause = trained_on.map(|count| format!(" Rows left out because a model trained on them: {count}."));
+            job.skipped.extend(found.skipped.into_iter().map(|reason| reason + cause.as_deref().unwrap_or_default()));
+        }
     }
-    let (mut families, mut skipped) = (Vec::new(), Vec::new());
-    for ((_, build), models) in KINDS.into_iter().zip(by_kind).filter(|(_, models)| !models.is_empty()) {
-        let found = build(&dataset, models, args, &settings)?;
-        families.extend(found.family);
-        skipped.extend(found.skipped);
-    }
-    if families.is_empty() {
-        return Err(usage(format!("no model can be scored on {}. {}", args.data.display(), skipped.join(" "))));
+    if job.families.is_empty() {
+        return Err(usage(format!("no model can be scored on {}. {}", args.data.display(), job.skipped.join(" "))));
     }
     // Each family takes the conditions that it has, so one that the whole dataset lacks is refused here.
     let test = HeldOut::whole(&dataset, args.part());
-    conditions::resolve(test.mixture_conditions()?, &test.ids(), args.shared.conditions.as_deref(), &settings.by)?;
+    conditions::resolve(test.mixture_conditions()?, &test.ids(), args.shared.conditions.as_deref(), &job.settings.by)?;
 
-    skipped.extend_from_slice(&args.skipped);
-    let mut notes = dataset.summary().warnings.clone();
-    notes.extend(args.valid.then(|| "These are scores on the validation split, which also picks checkpoints.".into()));
-    Ok(Job { settings, families, models, facts: facts(&dataset), notes, skipped })
+    // A critic belongs to two families.
+    let mut listed = BTreeSet::new();
+    job.passed_over.retain(|it| listed.insert([&it.system, &it.id, &it.problem.reason].map(String::clone)));
+    job.skipped.extend_from_slice(&args.skipped);
+    job.notes.extend(models.iter().flat_map(|model| doubts(model, &dataset)));
+    if args.valid {
+        job.notes.push("These are scores on the validation split, which also picks checkpoints.".into());
+    }
+    Ok(Job { models, ..job })
+}
+
+/// How many rows each reason took out. A row is listed once for each model that it concerns.
+fn count_by_reason(passed_over: &[Listed]) -> BTreeMap<&str, usize> {
+    let rows: BTreeSet<(&str, &str)> = passed_over.iter().map(|it| (&*it.problem.reason, &*it.id)).collect();
+    let mut counts = BTreeMap::new();
+    rows.into_iter().for_each(|(reason, _)| *counts.entry(reason).or_default() += 1);
+    counts
+}
+
+fn passed_over_note(title: &str, passed_over: &[Listed]) -> Option<String> {
+    let counts = count_by_reason(passed_over).into_iter().map(|(reason, count)| format!("{count} {reason}"));
+    let counts = counts.collect::<Vec<_>>().join(", ");
+    (!counts.is_empty())
+        .then(|| format!("{title}: rows that are left out for every system: {counts}. See problems.csv."))
+}
+
+/// What a reader must know about where a model comes from.
+fn doubts(model: &Model, dataset: &Dataset) -> impl Iterator<Item = String> {
+    let name = &model.name;
+    let unrecorded = (!model.training_audio.is_complete() && !model.was_trained_on(dataset))
+        .then(|| format!("{name} has no full record of its training audio, and may have been trained on these rows."));
+    let unfinished = (model.manifest.is_none() && model.log().is_some())
+        .then(|| format!("{name} has a training's log but no manifest, so that training may not have finished."));
+    unrecorded.into_iter().chain(unfinished)
 }
 
 fn facts(dataset: &Dataset) -> Vec<(String, String)> {

@@ -5,10 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::Result;
 use auricle_stage::usage;
 
-use crate::scores::BASELINES;
-
-/// The name of the reference, in the report and among kept audio.
-pub const CLEAN: &str = "clean";
+use crate::scores::{BASELINES, CLEAN};
 
 /// Names each `[NAME=]PATH`: as given, else by as many of the path's last parts as tell it from the others.
 pub fn of_systems(arguments: &[PathBuf]) -> Result<Vec<(String, PathBuf)>> {

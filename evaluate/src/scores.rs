@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::conditions::Condition;
 use crate::metric::Metric;
-use crate::names::CLEAN;
 
+/// The name of the reference, in the report and among kept audio.
+pub const CLEAN: &str = "clean";
 /// The name of the unprocessed input, as a system.
 pub const NOISY: &str = "noisy";
 pub const FRAME_ENERGY: &str = "frame-energy";
@@ -135,6 +136,17 @@ impl Problem {
             _ => "metric-failed",
         };
         Self::left_out(reason, format!("no {keys}: {error}"))
+    }
+
+    /// The problem of a transcript that is too long for its audio. Its errors would swamp all others, and counting them
+    /// takes quadratic time.
+    pub fn of_transcript(text: &str, samples: usize, rate_hz: u32) -> Option<Self> {
+        let seconds = samples as f64 / f64::from(rate_hz);
+        (!auricle_lists::transcript_fits(text, seconds)).then(|| {
+            let detail =
+                format!("its transcript of {} words cannot fit {seconds:.1} s", text.split_whitespace().count());
+            Self::left_out("long-transcript", detail)
+        })
     }
 
     pub fn remark(reason: &str, detail: impl ToString) -> Self {

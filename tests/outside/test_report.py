@@ -301,7 +301,7 @@ def test_rows_kept_aside_stand_in_for_the_test_split_and_the_report_says_so(run,
         index = [json.loads(line) for line in (data / "index.jsonl").read_text().splitlines()[1:]]
         if aside := {row["id"] for row in index if (row["speaker"], row["part"]) == ("allison", "aside")}:
             break
-    models = [tmp_path / "recognizer", tmp_path / "synthesizer", f"foreign={others / 'synthesizer'}"]
+    models = [tmp_path / "recognizer", tmp_path / "synthesizer"]
     flags = ["--data", data, "--recipe", tiny_recipe, "--threads", 1]
     run("train-ppg", "recognizer", *flags, "--out", models[0])
     run("train-ppg", "synthesizer", *flags, "--recognizer", models[0], "--out", models[1])
@@ -310,4 +310,49 @@ def test_rows_kept_aside_stand_in_for_the_test_split_and_the_report_says_so(run,
     notes = [line for line in printed.stderr.splitlines() if "kept aside" in line]
     assert [note.split(":")[1].strip() for note in notes] == ["Recognition", "Conversion"]
     assert all("also picked the checkpoint" in note for note in notes)
-    assert "foreign came from another dataset" in printed.stderr
+
+
+def rows_of(data, part):
+    index = [json.loads(line) for line in (data / "index.jsonl").read_text().splitlines()[1:]]
+    return {row["id"] for row in index if row["part"] == part}
+
+
+def problems(folder, reason):
+    return [problem for problem in read_summary(folder)["problems"] if problem["reason"] == reason]
+
+
+def test_rows_that_a_model_trained_on_are_left_out_and_counted(run, root, small_corpus, others, tmp_path):
+    inputs = ["--speech", others / "speech", "--noise", small_corpus / "noise", "--text", root / "demo/text"]
+    run("featurize", *inputs, "--set", "test_share=0.4", "--set", "seed=7", "--out", tmp_path / "data")
+    test, trained = rows_of(tmp_path / "data", "test"), rows_of(others / "data", "train")
+    assert test & trained and test - trained
+    flags = ["models", "--data", tmp_path / "data", "--model"]
+    printed = run("evaluate", *flags, others / "vad", others / "recognizer", "--out", tmp_path / "out")
+    assert {row["id"] for row in read_scores(tmp_path / "out") if row["system"] == "vad"} == test - trained
+    assert not {row["id"] for row in read_scores(tmp_path / "out")} & trained
+    assert {it["id"] for it in problems(tmp_path / "out", "trained-on") if it["system"] == "vad"} == test & trained
+    assert f"Detection: rows that are left out for every system: {len(test & trained)} trained-on" in printed.stderr
+
+    shutil.copytree(others / "vad", tmp_path / "bare", ignore=shutil.ignore_patterns("training-audio.*", "manifest.*"))
+    printed = run("evaluate", *flags, tmp_path / "bare", "--out", tmp_path / "bare-out")
+    assert "bare has no full record of its training audio" in printed.stderr
+
+
+def test_a_test_split_of_nothing_but_training_audio_is_refused(run, others, tmp_path):
+    for number, name in enumerate(sorted(rows_of(others / "data", "train"))[:3]):
+        shutil.copy(others / f"speech/{name}.ogg", tmp_path / f"renamed-{number}.ogg")
+    run("featurize", "--speech", tmp_path, "--split", "test", "--out", tmp_path / "data")
+    flags = ["--data", tmp_path / "data", "--model", others / "vad", "--out", tmp_path / "out"]
+    assert "because a model trained on them: 3" in run("evaluate", "models", *flags, expect=2).stderr
+
+
+def test_the_shipped_models_are_scored_as_infer_runs_them_at_any_rate(run, root, small_corpus, tmp_path):
+    inputs = ["--speech", small_corpus / "speech/carlo", "--noise", small_corpus / "noise", "--split", "test"]
+    run("featurize", *inputs, "--set", "sample_rate=8000", "--out", tmp_path / "data")
+    flags = ["--data", tmp_path / "data", "--metrics", "si_sdr", "--keep-audio", "--out", tmp_path / "out"]
+    run("evaluate", "models", *flags, "--model", root / "pretrained/denoiser", root / "pretrained/detector")
+    assert read_summary(tmp_path / "out")["systems"]["detector"]["roc_auc"]["mean"] > 0.8
+    noisy = next((tmp_path / "out/audio/noisy").rglob("*.wav"))
+    run("infer", "enhance", noisy, tmp_path / "cleaned.wav")
+    scored = soundfile.read(next((tmp_path / "out/audio/denoiser").rglob(noisy.name)))[0]
+    assert np.abs(scored - soundfile.read(tmp_path / "cleaned.wav")[0]).max() < 2e-3

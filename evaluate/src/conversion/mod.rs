@@ -2,67 +2,52 @@
 
 mod mean_spectrum;
 mod section;
+mod synthesizers;
 
 use std::path::Path;
-use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use auricle_audio::resample;
-use auricle_corpus::{Dataset, Part};
+use anyhow::Result;
+use auricle_corpus::Part;
 use auricle_metrics::mel_cepstral_distortion;
 use auricle_model::WEIGHTS_FILE;
-use auricle_nets::ppg::{RECOGNIZER_DIR, Synthesizer};
-use auricle_stage::{Identity, fingerprint, usage};
+use auricle_nets::ppg::RECOGNIZER_DIR;
+use auricle_stage::{Identity, fingerprint};
 
-use crate::cli::ModelsArgs;
-use crate::conditions;
 use crate::family::{Family, Scorer};
 use crate::held_out::HeldOut;
 use crate::metric::{Metric, Unit};
-use crate::models::{Found, Model};
+use crate::model::Model;
 use crate::scores::{MEAN_SPECTRUM, Outcome, Plan, Problem, Scores};
-use crate::settings::Settings;
 use crate::summary::Summary;
+use crate::trial::{Found, Trial};
+use synthesizers::Synthesizers;
 
 const MCD: &str = "mcd";
 
 pub struct Conversion {
     plan: Plan,
     models: Vec<Model>,
-    voice: String,
     /// Speech of the voice itself, since only that has a true version to compare with.
     rows: HeldOut,
     /// The split whose other speakers are played in the voice.
-    split: Part,
+    split: HeldOut,
     notes: Vec<String>,
     cases: usize,
 }
 
-pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, settings: &Settings) -> Result<Found> {
-    let synthesizers = load(&models)?;
-    let voice = synthesizers[0].config().speaker.clone();
-    if let Some(other) = synthesizers.iter().map(|it| &it.config().speaker).find(|&speaker| *speaker != voice) {
-        return Err(usage(format!(
-            "synthesisers of different voices ({voice}, {other}) cannot be compared. Evaluate them separately."
-        )));
-    }
-    let rows_in = |part: Part| {
-        let table = dataset.table(part);
-        HeldOut::new(dataset, part, (0..table.len()).filter(|&row| table.entry(row).speaker == voice))
+pub fn family(trial: &Trial, models: Vec<Model>) -> Result<Found> {
+    let voice = Synthesizers::load(&models)?.voice;
+    let of_voice = |rows: &HeldOut| {
+        rows.only(rows.entries().enumerate().filter(|(_, entry)| entry.speaker == voice).map(|(place, _)| place))
     };
-    let Some(rows) = [args.part(), Part::Aside].map(rows_in).into_iter().find(|rows| !rows.is_empty()) else {
+    let Some(rows) = [&trial.split, &trial.aside].map(of_voice).into_iter().find(|rows| !rows.is_empty()) else {
         let reason =
             format!("the dataset has no held-out speech of its voice, {voice}. Give the one it was trained on.");
         return Ok(Found::none(&models, &reason));
     };
     let mut notes = Vec::new();
-    let elsewhere: Vec<&str> = models.iter().filter(|it| !it.was_trained_on(dataset)).map(|it| &*it.name).collect();
-    if !elsewhere.is_empty() {
-        let names = elsewhere.join(", ");
-        notes.push(format!("Conversion: {names} came from another dataset, and may have been trained on these rows."));
-    }
     if rows.part == Part::Aside {
-        let picked = elsewhere.len() < models.len();
+        let picked = models.iter().any(|model| model.was_trained_on(trial.dataset));
         notes.push(format!(
             "Conversion: the split has no speech of {voice}, so the scores are from utterances that the speaker \
              kept aside.{}",
@@ -81,30 +66,12 @@ pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, set
         ),
         systems: Model::after(MEAN_SPECTRUM, &models),
         metrics: vec![Metric::own(MCD, "MCD", Unit::Decibels, Some(false), variant).in_headline()],
-        conditions: conditions::available(vec![rows.speakers()], &ids, &args.shared, &settings.by)?,
+        conditions: trial.conditions(&rows, vec![rows.speakers()])?,
         ids,
     };
-    Ok(Found::one(Conversion { plan, models, voice, rows, split: args.part(), notes, cases: settings.worst_cases }))
-}
-
-fn load(models: &[Model]) -> Result<Vec<Synthesizer>> {
-    models.iter().map(|model| Synthesizer::load(&model.dir, tch::Device::Cpu)).collect()
-}
-
-impl Conversion {
-    /// Each model's version of `source`, at its rate and length.
-    fn convert(&self, synthesizers: &[Synthesizer], source: &[f32]) -> Result<Vec<Vec<f32>>> {
-        let rate = self.rows.dataset.sample_rate();
-        let convert = |(synthesizer, model): (&Synthesizer, &Model)| {
-            let own_rate = synthesizer.sample_rate();
-            let voiced = synthesizer.convert(&resample(source, rate, own_rate), Synthesizer::ITERATIONS);
-            let voiced = voiced.with_context(|| format!("{} failed on it", model.dir.display()))?;
-            let mut voiced = resample(&voiced, own_rate, rate);
-            voiced.resize(source.len(), 0.0);
-            Ok(voiced)
-        };
-        synthesizers.iter().zip(&self.models).map(convert).collect()
-    }
+    let passed_over = rows.passed_over.clone();
+    let cases = trial.settings.worst_cases;
+    Ok(Found::one(Conversion { plan, models, rows, split: trial.split.clone(), notes, cases }, passed_over))
 }
 
 impl Family for Conversion {
@@ -121,7 +88,7 @@ impl Family for Conversion {
     }
 
     fn scorer<'a>(&'a self, _out: &'a Path) -> Result<Scorer<'a>> {
-        let (synthesizers, rate) = (load(&self.models)?, self.rows.dataset.sample_rate());
+        let (synthesizers, rate) = (Synthesizers::load(&self.models)?, self.rows.dataset.sample_rate());
         Ok(Box::new(move |utterance| {
             let source = &self.rows.read(utterance)?.samples;
             let measure = |output: Vec<f32>| match mel_cepstral_distortion(source, &output, rate) {
@@ -132,7 +99,7 @@ impl Family for Conversion {
                 }
                 Err(error) => Problem::of_metrics(MCD, &error).into(),
             };
-            let outputs = [mean_spectrum::steady(source, rate)].into_iter().chain(self.convert(&synthesizers, source)?);
+            let outputs = [mean_spectrum::steady(source, rate)].into_iter().chain(synthesizers.convert(source, rate)?);
             Ok(outputs.map(measure).collect())
         }))
     }
@@ -142,6 +109,6 @@ impl Family for Conversion {
     }
 
     fn section(&self, scores: &Scores, budget_bytes: usize) -> Result<String> {
-        section::render(self, scores, budget_bytes)
+        section::render(&Synthesizers::load(&self.models)?, &self.rows, &self.split, self.cases, scores, budget_bytes)
     }
 }

@@ -5,30 +5,37 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use askama::Template;
 
-use super::Conversion;
+use super::synthesizers::Synthesizers;
 use crate::held_out::HeldOut;
 use crate::report::cases::{self, Case, LONGEST_CLIP_S, Label, Section, Track};
 use crate::report::clip;
 use crate::scores::Scores;
 
-pub(super) fn render(family: &Conversion, scores: &Scores, budget_bytes: usize) -> Result<String> {
-    let (plan, voice, rate) = (scores.plan, &family.voice, family.rows.dataset.sample_rate());
-    let count = family.cases.min(budget_bytes / (plan.systems.len() * clip::most_bytes(LONGEST_CLIP_S, rate)));
-    let (test, mut speakers) = (HeldOut::whole(&family.rows.dataset, family.split), BTreeSet::from([&**voice]));
-    let others = test.entries().enumerate().filter(|(_, entry)| speakers.insert(entry.speaker));
+/// `rows` are the voice's own, and other speakers come from `split`.
+pub(super) fn render(
+    synthesizers: &Synthesizers,
+    rows: &HeldOut,
+    split: &HeldOut,
+    most_cases: usize,
+    scores: &Scores,
+    budget_bytes: usize,
+) -> Result<String> {
+    let (plan, voice, rate) = (scores.plan, &synthesizers.voice, rows.dataset.sample_rate());
+    let count = most_cases.min(budget_bytes / (plan.systems.len() * clip::most_bytes(LONGEST_CLIP_S, rate)));
+    let mut speakers = BTreeSet::from([&**voice]);
+    let others = split.entries().enumerate().filter(|(_, entry)| speakers.insert(entry.speaker));
     let others: Vec<_> = others.take(count.saturating_sub(1)).collect();
 
-    let synthesizers = super::load(&family.models)?;
     let play = |case: &mut Case<'_>, whole: &[f32]| {
         let source = &whole[..whole.len().min((LONGEST_CLIP_S * f64::from(rate)) as usize)];
         case.remark_on_cut(0, source.len(), whole.len(), 1.0 / f64::from(rate));
-        let outputs = family.convert(&synthesizers, source)?;
+        let outputs = synthesizers.convert(source, rate)?;
         clip::side_by_side(&[source].into_iter().chain(outputs.iter().map(Vec::as_slice)).collect::<Vec<_>>(), rate)
     };
     let source = |text: &Option<String>| [Label::reference("source", text.clone().unwrap_or_default())].into_iter();
     let mut shown = Vec::new();
     for (utterance, mut case) in cases::typical_and_worst(scores, &plan.metrics[0], count - others.len()) {
-        let row = family.rows.read(utterance)?;
+        let row = rows.read(utterance)?;
         let labels =
             source(&row.text).chain(plan.judged().map(|system| Label::system(scores, utterance, system, None)));
         case.tracks = labels.zip(play(&mut case, &row.samples)?).map(Track::new).collect();
@@ -36,7 +43,7 @@ pub(super) fn render(family: &Conversion, scores: &Scores, budget_bytes: usize) 
     }
     for (utterance, entry) in others {
         let mut case = Case::new(entry.id, vec![format!("from {} to {voice}", entry.speaker)]);
-        let row = test.read(utterance)?;
+        let row = split.read(utterance)?;
         let unscored = |system: usize| Label { system: Some(system), ..Label::reference(&plan.systems[system], "") };
         let labels = source(&row.text).chain(plan.judged().map(unscored));
         case.tracks = labels.zip(play(&mut case, &row.samples)?).map(Track::new).collect();

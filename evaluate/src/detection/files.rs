@@ -10,7 +10,8 @@ use auricle_stage::fingerprint::{self, Fingerprint};
 use auricle_stage::{Identity, usage};
 use walkdir::WalkDir;
 
-use super::{Case, Detection, Loader, Source, TestSet};
+use super::Detection;
+use super::test_set::{Case, Loader, Source, TestSet};
 use crate::audio_files::{self, Slot};
 use crate::cli::{AudioArgs, VadArgs};
 use crate::conditions::{self, Condition, SPEAKER};

@@ -7,53 +7,20 @@ mod energy;
 mod grid;
 mod measures;
 mod section;
+mod test_set;
 
-use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
-use auricle_lists::SpeechProbability;
 use auricle_stage::Identity;
 
 use crate::conditions::Condition;
 use crate::family::{Family, Scorer};
-use crate::scores::{FRAME_ENERGY, Frames, Listed, Outcome, Plan, Problem, Row, Scores};
+use crate::scores::{FRAME_ENERGY, Frames, Outcome, Plan, Problem, Row, Scores};
 use crate::settings::Settings;
 use crate::summary::Summary;
 use grid::Grid;
-
-/// One recording: its truth, and what each system but the baseline says.
-struct Case {
-    duration_s: f64,
-    turns_s: Vec<Range<f64>>,
-    /// At the settings' rate, where the test set has audio.
-    samples: Option<Vec<f32>>,
-    outputs: Vec<Result<Vec<SpeechProbability>, Problem>>,
-    /// What is doubtful about the recording or its truth.
-    remarks: Vec<Problem>,
-}
-
-/// Gives the case at an index, or why no system can be scored on it.
-type Loader<'a> = Box<dyn FnMut(usize) -> Result<Result<Case, Problem>> + 'a>;
-
-/// Where the probabilities come from: files, or models run on a dataset.
-trait Source: Sync {
-    fn identify(&self, identity: Identity) -> Result<Identity>;
-
-    /// Called once on each thread that needs cases.
-    fn loader(&self) -> Result<Loader<'_>>;
-}
-
-/// What a command has found to score.
-struct TestSet {
-    source: Box<dyn Source>,
-    has_audio: bool,
-    /// How many of the recordings have labels that a program made.
-    model_labelled: usize,
-    /// Labels and outputs that belong to no recording.
-    unpaired: Vec<Listed>,
-    notes: Vec<String>,
-}
+use test_set::{Case, TestSet};
 
 pub struct Detection {
     plan: Plan,
@@ -134,6 +101,6 @@ impl Family for Detection {
     }
 
     fn section(&self, scores: &Scores, budget_bytes: usize) -> Result<String> {
-        section::render(self, scores, budget_bytes)
+        section::render(&self.set, &self.settings, scores, budget_bytes)
     }
 }

@@ -6,13 +6,14 @@ use anyhow::Result;
 use askama::Template;
 use auricle_metrics::detection::runs;
 
-use super::Detection;
 use super::grid::FRAME_S;
 use super::measures::{F1, THRESHOLD};
+use super::test_set::TestSet;
 use crate::report::cases::{self, Label, Lane, Section, Track};
 use crate::report::chart::{Chart, Series};
 use crate::report::clip;
 use crate::scores::{Frames, Scores};
+use crate::settings::Settings;
 
 /// Long enough to hold a few turns and their pauses.
 const SHOWN_S: f64 = 15.0;
@@ -32,15 +33,15 @@ struct Picture<'a> {
     curves: Vec<(usize, String)>,
 }
 
-pub(super) fn render(family: &Detection, scores: &Scores, budget_bytes: usize) -> Result<String> {
-    let (plan, rate) = (scores.plan, family.settings.sample_rate);
-    let truth = if family.set.model_labelled > 0 { "truth (model-labelled)" } else { "truth" };
-    let audio_bytes = if family.set.has_audio { clip::most_bytes(SHOWN_S, rate) } else { 0 };
-    let count = family.settings.worst_cases.min(budget_bytes / (audio_bytes + plan.systems.len() * CURVE_BYTES));
+pub(super) fn render(set: &TestSet, settings: &Settings, scores: &Scores, budget_bytes: usize) -> Result<String> {
+    let (plan, rate) = (scores.plan, settings.sample_rate);
+    let truth = if set.model_labelled > 0 { "truth (model-labelled)" } else { "truth" };
+    let audio_bytes = if set.has_audio { clip::most_bytes(SHOWN_S, rate) } else { 0 };
+    let count = settings.worst_cases.min(budget_bytes / (audio_bytes + plan.systems.len() * CURVE_BYTES));
     let chosen =
         plan.metrics.iter().find(|metric| metric.key == F1).map(|f1| cases::typical_and_worst(scores, f1, count));
 
-    let (mut load, mut shown) = (family.set.source.loader()?, Vec::new());
+    let (mut load, mut shown) = (set.source.loader()?, Vec::new());
     for (utterance, mut case) in chosen.unwrap_or_default() {
         let all: Vec<&Frames> = scores.rows[utterance].iter().filter_map(|outcome| outcome.frames.as_ref()).collect();
         let window = most_wrong(&all[plan.judged()]);
@@ -62,7 +63,7 @@ pub(super) fn render(family: &Detection, scores: &Scores, budget_bytes: usize) -
         }
         shown.push(case);
     }
-    let audio = if family.set.has_audio { "" } else { " With --audio, they also lie over the spectrogram." };
+    let audio = if set.has_audio { "" } else { " With --audio, they also lie over the spectrogram." };
     let introduction = format!(
         "The ROC curves pool all frames. Below them, shading is the {truth}, the dashed line is {THRESHOLD}, and \
          curves are probabilities of speech.{audio}"

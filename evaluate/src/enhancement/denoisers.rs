@@ -1,32 +1,35 @@
 //! Audio from trained denoisers, run on a dataset's test mixtures.
 
-use std::sync::Arc;
-
 use anyhow::{Context, Result};
-use auricle_audio::resample;
-use auricle_corpus::Dataset;
-use auricle_nets::Denoiser;
+use auricle_engine::{Denoiser, ModelFile};
 use auricle_stage::{Identity, usage};
 
-use super::{Case, Enhancement, Loader, Source, TestSet};
+use super::Enhancement;
+use super::test_set::{Case, Loader, Source, TestSet};
 use crate::audio_files::Recording;
-use crate::cli::ModelsArgs;
 use crate::held_out::HeldOut;
-use crate::models::{Found, Model};
+use crate::model::Model;
 use crate::scores::NOISY;
-use crate::settings::Settings;
+use crate::trial::{Found, Trial};
 
+/// Each runs as it ships: its ONNX file in the engine, at the dataset's rate.
 struct Denoisers {
     rows: HeldOut,
-    models: Vec<Model>,
+    denoisers: Vec<Denoiser>,
 }
 
-pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, settings: &Settings) -> Result<Found> {
-    let (rows, mut transcripts) = (HeldOut::whole(dataset, args.part()), Vec::new());
+pub fn family(trial: &Trial, models: Vec<Model>) -> Result<Found> {
+    let load = |model: &Model| Denoiser::new(&ModelFile::read(&model.dir)?);
+    let denoisers = models.iter().map(load).collect::<Result<_, _>>()?;
+    let rows = &trial.split;
+    if rows.is_empty() {
+        return Ok(Found::none(&models, Found::NO_ROWS));
+    }
+    let mut transcripts = Vec::new();
     for utterance in rows.utterances() {
         let utterance = utterance?;
         if utterance.noisy.is_none() {
-            let data = dataset.dir().display();
+            let data = trial.dataset.dir().display();
             return Err(usage(format!(
                 "{data} has no noisy test audio. Give featurize --noise, or --clean and --noisy."
             )));
@@ -39,10 +42,11 @@ pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, set
         transcripts,
         conditions: rows.mixture_conditions()?,
         unpaired: Vec::new(),
-        keep_audio: args.keep_audio,
-        source: Box::new(Denoisers { rows, models }),
+        keep_audio: trial.args.keep_audio,
+        source: Box::new(Denoisers { rows: rows.clone(), denoisers }),
     };
-    Ok(Found::one(Enhancement::new(set, settings, &args.audio, &args.shared)?))
+    let family = Enhancement::new(set, trial.settings, &trial.args.audio, &trial.args.shared)?;
+    Ok(Found::one(family, rows.passed_over.clone()))
 }
 
 impl Source for Denoisers {
@@ -51,21 +55,14 @@ impl Source for Denoisers {
     }
 
     fn loader(&self) -> Result<Loader<'_>> {
-        let denoisers = self.models.iter().map(|model| Denoiser::load(&model.dir, tch::Device::Cpu));
-        let denoisers = denoisers.collect::<Result<Vec<_>>>()?;
         let rate = self.rows.dataset.sample_rate();
         let recording = |samples| Ok(Recording { samples, remarks: Vec::new() });
         Ok(Box::new(move |row| {
             let utterance = self.rows.read(row)?;
             let noisy = utterance.noisy.as_ref().context("it has no noisy side")?;
             let mut outputs = vec![recording(noisy.clone())];
-            for (denoiser, model) in denoisers.iter().zip(&self.models) {
-                let enhanced = denoiser.enhance(&resample(noisy, rate, denoiser.sample_rate()));
-                let enhanced = enhanced.with_context(|| format!("{} failed on it", model.dir.display()))?;
-                let mut enhanced = resample(&enhanced, denoiser.sample_rate(), rate);
-                // Resampling rounds the length up.
-                enhanced.truncate(noisy.len());
-                outputs.push(recording(enhanced));
+            for denoiser in &self.denoisers {
+                outputs.push(recording(denoiser.enhance(noisy, rate, 1)?));
             }
             Ok(Case { clean: recording(utterance.samples.clone()), outputs })
         }))

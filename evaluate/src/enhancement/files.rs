@@ -7,13 +7,14 @@ use anyhow::Result;
 use auricle_lists::{Entry, Form, Listing, Options};
 use auricle_stage::{Identity, usage};
 
-use super::{Case, Enhancement, Loader, Source, TestSet};
+use super::Enhancement;
+use super::test_set::{Case, Loader, Source, TestSet};
 use crate::audio_files::{self, Slot, describe, rejected};
 use crate::cli::EnhanceArgs;
 use crate::conditions::{Condition, SPEAKER};
 use crate::job::Job;
-use crate::names::{self, CLEAN};
-use crate::scores::{Listed, NOISY, Problem};
+use crate::names;
+use crate::scores::{CLEAN, Listed, NOISY, Problem};
 use crate::settings::Settings;
 
 struct Files {

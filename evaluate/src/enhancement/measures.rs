@@ -134,6 +134,10 @@ pub(super) fn word_errors(
         outcome.problems.push(Problem::left_out("no-transcript", "no wer: there is no transcript"));
         return Ok(());
     };
+    if let Some(problem) = Problem::of_transcript(transcript, estimate.len(), rate) {
+        outcome.problems.push(problem);
+        return Ok(());
+    }
     let heard = recognizer.transcribe(estimate, rate)?;
     let edits = metrics::edit_distance(&words(transcript), &words(&heard));
     outcome.set(WER, Share { sum: edits.errors() as f64, count: edits.reference_tokens as f64 });

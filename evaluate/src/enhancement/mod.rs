@@ -6,6 +6,7 @@ pub mod files;
 mod delays;
 mod fit;
 mod measures;
+mod test_set;
 mod worst_cases;
 
 use std::path::{Path, PathBuf};
@@ -13,45 +14,15 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use auricle_stage::{Identity, atomic, cache, fingerprint, usage};
 
-use crate::audio_files::Recording;
 use crate::cli::{AudioArgs, SharedArgs};
-use crate::conditions::{self, Condition};
+use crate::conditions;
 use crate::family::{Family, Scorer};
-use crate::names::CLEAN;
 use crate::recognizer::{self, Folder, Recognizer};
-use crate::scores::{Listed, Outcome, Plan, Problem, Row, Scores};
+use crate::scores::{CLEAN, Outcome, Plan, Row, Scores};
 use crate::settings::Settings;
 use crate::summary::Summary;
 use measures::WER;
-
-/// One utterance: its reference, and each system's output.
-struct Case {
-    clean: Result<Recording, Problem>,
-    outputs: Vec<Result<Recording, Problem>>,
-}
-
-/// Gives the case at an index.
-type Loader<'a> = Box<dyn FnMut(usize) -> Result<Case> + 'a>;
-
-/// Where the audio comes from: files, or models run on a dataset.
-trait Source: Sync {
-    fn identify(&self, identity: Identity) -> Result<Identity>;
-
-    /// Called once on each thread that needs audio.
-    fn loader(&self) -> Result<Loader<'_>>;
-}
-
-/// What a command has found to score.
-struct TestSet {
-    source: Box<dyn Source>,
-    systems: Vec<String>,
-    ids: Vec<String>,
-    transcripts: Vec<Option<String>>,
-    conditions: Vec<Condition>,
-    /// Outputs that belong to no utterance.
-    unpaired: Vec<Listed>,
-    keep_audio: bool,
-}
+use test_set::{Case, TestSet};
 
 pub struct Enhancement {
     plan: Plan,
@@ -182,7 +153,7 @@ impl Family for Enhancement {
     }
 
     fn section(&self, scores: &Scores, budget_bytes: usize) -> Result<String> {
-        worst_cases::render(self, scores, budget_bytes)
+        worst_cases::render(&self.set, &self.settings, scores, budget_bytes)
     }
 
     fn files(&self) -> Vec<String> {

@@ -3,22 +3,23 @@
 use anyhow::Result;
 use askama::Template;
 
-use super::{Case, Enhancement, fit};
-use crate::names::CLEAN;
+use super::fit;
+use super::test_set::{Case, TestSet};
 use crate::report::cases::{self, LONGEST_CLIP_S, Label, Section, Track};
 use crate::report::clip;
-use crate::scores::{HEARD_COLUMN, Outcome, Scores};
+use crate::scores::{CLEAN, HEARD_COLUMN, Outcome, Scores};
+use crate::settings::Settings;
 
 /// Where room is short, fewer cases are shown rather than clips too short to judge.
 const SHORTEST_CLIP_S: f64 = 3.0;
 
-pub(super) fn render(family: &Enhancement, scores: &Scores, budget_bytes: usize) -> Result<String> {
-    let (plan, rate) = (scores.plan, family.settings.sample_rate);
+pub(super) fn render(set: &TestSet, settings: &Settings, scores: &Scores, budget_bytes: usize) -> Result<String> {
+    let (plan, rate) = (scores.plan, settings.sample_rate);
     let Some(metric) = plan.ranking_metrics().find(|metric| scores.values(0, metric).next().is_some()) else {
         return Ok(String::new());
     };
     let bytes_for = |seconds: f64| (plan.systems.len() + 1) * clip::most_bytes(seconds, rate);
-    let count = family.settings.worst_cases.min(budget_bytes / bytes_for(SHORTEST_CLIP_S));
+    let count = settings.worst_cases.min(budget_bytes / bytes_for(SHORTEST_CLIP_S));
     let mut worst = cases::worst_first(scores, metric);
     worst.truncate(count);
     if worst.is_empty() {
@@ -29,8 +30,8 @@ pub(super) fn render(family: &Enhancement, scores: &Scores, budget_bytes: usize)
         clip_s -= 0.5;
     }
 
-    let mut load = family.set.source.loader()?;
-    let cases = worst.into_iter().map(|utterance| show(family, scores, utterance, load(utterance)?, clip_s));
+    let mut load = set.source.loader()?;
+    let cases = worst.into_iter().map(|utterance| show(set, settings, scores, utterance, load(utterance)?, clip_s));
     let cases = cases.filter_map(Result::transpose).collect::<Result<_>>()?;
     let introduction = format!(
         "The lowest {} scores. Choose a system to hear it from the same position, or click in a spectrogram (0 to {} \
@@ -44,14 +45,15 @@ pub(super) fn render(family: &Enhancement, scores: &Scores, budget_bytes: usize)
 
 /// `None` if a file has changed since it was scored.
 fn show<'a>(
-    family: &'a Enhancement,
+    set: &TestSet,
+    settings: &Settings,
     scores: &'a Scores,
     utterance: usize,
     case: Case,
     clip_s: f64,
 ) -> Result<Option<cases::Case<'a>>> {
-    let (plan, rate) = (scores.plan, family.settings.sample_rate);
-    let fitted = |output| Some(fit::output(&case.clean, output, &family.settings, &mut Outcome::default())?.1);
+    let (plan, rate) = (scores.plan, settings.sample_rate);
+    let fitted = |output| Some(fit::output(&case.clean, output, settings, &mut Outcome::default())?.1);
     let outputs: Option<Vec<Vec<f32>>> = case.outputs.into_iter().map(fitted).collect();
     let (Ok(clean), Some(outputs)) = (&case.clean, outputs) else { return Ok(None) };
 
@@ -62,7 +64,7 @@ fn show<'a>(
     let signals: Vec<&[f32]> =
         [&clean.samples].into_iter().chain(&outputs).map(|signal| &signal[start..][..length]).collect();
 
-    let reference = Label::reference(CLEAN, family.set.transcripts[utterance].clone().unwrap_or_default());
+    let reference = Label::reference(CLEAN, set.transcripts[utterance].clone().unwrap_or_default());
     let systems = (0..plan.systems.len()).map(|system| Label::system(scores, utterance, system, Some(HEARD_COLUMN)));
     let labels = [Label { scores: "the reference".to_owned(), ..reference }].into_iter().chain(systems);
     shown.tracks = labels.zip(clip::side_by_side(&signals, rate)?).map(Track::new).collect();

@@ -2,26 +2,23 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::Result;
-use auricle_corpus::{Dataset, Part};
+use auricle_corpus::Part;
 use auricle_labeller::Aligner;
 use auricle_nets::mimic::Critic;
 use auricle_signal::mel::{LogMel, MelConfig};
 use auricle_stage::Identity;
 use tch::Device;
 
-use super::{FRAME_ACCURACY, Truth, accuracy, accuracy_metric, decide, front_end};
-use crate::cli::ModelsArgs;
-use crate::conditions;
+use super::labels::{FRAME_ACCURACY, Truth, accuracy, accuracy_metric, decide, front_end};
 use crate::family::{Family, Scorer};
 use crate::held_out::HeldOut;
 use crate::metric::{Metric, Unit};
-use crate::models::{Found, Model};
+use crate::model::Model;
 use crate::scores::{COMMONEST_LABEL, Outcome, Plan, Scores};
-use crate::settings::Settings;
 use crate::summary::Summary;
+use crate::trial::{Found, Trial};
 
 const ALIGNER_ACCURACY: &str = "aligner_accuracy";
 
@@ -34,10 +31,10 @@ struct Classification {
     commonest: String,
 }
 
-pub fn family(dataset: &Arc<Dataset>, all: Vec<Model>, args: &ModelsArgs, settings: &Settings) -> Result<Found> {
+pub fn family(trial: &Trial, all: Vec<Model>) -> Result<Found> {
     let (mut critics, mut skipped, mut have_aligners) = (Vec::new(), Vec::new(), true);
     for model in all {
-        match front_end(&Critic::load(&model.dir, Device::Cpu)?.config().features, dataset) {
+        match front_end(&Critic::load(&model.dir, Device::Cpu)?.config().features, trial.dataset) {
             Ok(mel) => {
                 have_aligners &= Aligner::of_critic(&model.dir, Device::Cpu)?.is_some();
                 critics.push((model, mel));
@@ -45,15 +42,15 @@ pub fn family(dataset: &Arc<Dataset>, all: Vec<Model>, args: &ModelsArgs, settin
             Err(refusal) => skipped.push(format!("{}: {refusal:#}", model.name)),
         }
     }
-    let Some((first, mel)) = critics.first() else { return Ok(Found { family: None, skipped }) };
+    let Some((first, mel)) = critics.first() else { return Ok(Found::default().without(skipped)) };
     let models: Vec<Model> = critics.iter().map(|(model, _)| model.clone()).collect();
-    let found = [args.part(), Part::Aside].into_iter().filter_map(|part| Truth::find(dataset, part, first).transpose());
+    let found = [&trial.split, &trial.aside].into_iter().filter_map(|rows| Truth::find(rows, first).transpose());
     let Some((truth, rows)) =
         found.into_iter().find(|it| !matches!(it, Ok((_, rows)) if rows.is_empty())).transpose()?
     else {
         let reason = "no held-out utterance has a CTM of its labels, or a transcript for its aligner. Give featurize \
                       --ctm or --text.";
-        return Ok(Found { family: None, skipped: [skipped, Found::none(&models, reason).skipped].concat() });
+        return Ok(Found::none(&models, reason).without(skipped));
     };
 
     let (labeller, mut counts) = (truth.load()?, BTreeMap::<String, usize>::new());
@@ -74,10 +71,11 @@ pub fn family(dataset: &Arc<Dataset>, all: Vec<Model>, args: &ModelsArgs, settin
         about: format!("The speech is clean. {} {COMMONEST_LABEL} calls every frame “{commonest}”.", truth.sentence()),
         systems: Model::after(COMMONEST_LABEL, &models),
         metrics,
-        conditions: conditions::available(vec![rows.speakers()], &ids, &args.shared, &settings.by)?,
+        conditions: trial.conditions(&rows, vec![rows.speakers()])?,
         ids,
     };
-    Ok(Found { skipped, ..Found::one(Classification { plan, critics, truth, rows, commonest }) })
+    let passed_over = rows.passed_over.clone();
+    Ok(Found::one(Classification { plan, critics, truth, rows, commonest }, passed_over).without(skipped))
 }
 
 impl Family for Classification {

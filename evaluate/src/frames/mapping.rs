@@ -1,70 +1,71 @@
 //! The family of trained actors: how near their features are to the clean ones, and what critics make of them.
 
 use std::path::Path;
-use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use auricle_corpus::{Dataset, Utterance};
+use anyhow::{Result, ensure};
+use auricle_corpus::Dataset;
 use auricle_metrics::bootstrap::Share;
 use auricle_nets::mimic::{Actor, Critic, FrameFeatures};
-use auricle_signal::mel::{LogMel, MelConfig};
+use auricle_signal::mel::MelConfig;
 use auricle_stage::Identity;
 use tch::Device;
 
-use super::{FRAME_ACCURACY, Truth, accuracy, accuracy_metric, decide, front_end, section};
-use crate::cli::ModelsArgs;
-use crate::conditions;
+use super::labels::{FRAME_ACCURACY, Truth, accuracy, accuracy_metric, decide, front_end};
+use super::mappers::Mappers;
+use super::section;
 use crate::family::{Family, Scorer};
 use crate::held_out::HeldOut;
 use crate::metric::{Metric, Unit};
-use crate::models::{Found, Model};
-use crate::names::CLEAN;
-use crate::scores::{NOISY, Outcome, Plan, Scores};
-use crate::settings::Settings;
+use crate::model::Model;
+use crate::scores::{CLEAN, NOISY, Outcome, Plan, Scores};
 use crate::summary::Summary;
+use crate::trial::{Found, Trial};
 
 const FEATURE_MSE: &str = "feature_mse";
 
-pub(super) struct Mapping {
+struct Mapping {
     /// Its metrics are one for each critic, and then the squared error.
     plan: Plan,
     actors: Vec<Model>,
     critics: Vec<Model>,
-    pub log_mel: LogMel,
-    pub truth: Option<Truth>,
-    pub rows: HeldOut,
+    mel: MelConfig,
+    truth: Option<Truth>,
+    rows: HeldOut,
     notes: Vec<String>,
-    pub cases: usize,
+    cases: usize,
 }
 
 /// `all` has the actors, and the critics that judge them.
-pub fn family(dataset: &Arc<Dataset>, all: Vec<Model>, args: &ModelsArgs, settings: &Settings) -> Result<Found> {
+pub fn family(trial: &Trial, all: Vec<Model>) -> Result<Found> {
     let (mut actors, mut judges, mut skipped, mut shared) = (Vec::new(), Vec::new(), Vec::new(), None::<MelConfig>);
     for model in all {
-        if auricle_model::family(&model.dir)? == Critic::FAMILY {
+        if model.family == Critic::FAMILY {
             judges.push(model);
             continue;
         }
-        match share_front_end(&Actor::read_config(&model.dir)?.features, dataset, &mut shared) {
+        match share_front_end(&Actor::read_config(&model.dir)?.features, trial.dataset, &mut shared) {
             Ok(()) => actors.push(model),
             Err(refusal) => skipped.push(format!("{}: {refusal:#}", model.name)),
         }
     }
-    let Some(mel) = shared else { return Ok(Found { family: None, skipped }) };
-    let mut rows = HeldOut::whole(dataset, args.part());
+    let Some(mel) = shared else { return Ok(Found::default().without(skipped)) };
+    let mut rows = trial.split.clone();
+    if rows.is_empty() {
+        return Ok(Found::none(&actors, Found::NO_ROWS).without(skipped));
+    }
     if rows.utterances().any(|row| row.is_ok_and(|row| row.noisy.is_none())) {
         let reason = "the split has no noisy audio. Give featurize --noise, or --clean and --noisy.";
-        return Ok(Found { family: None, skipped: [skipped, Found::none(&actors, reason).skipped].concat() });
+        return Ok(Found::none(&actors, reason).without(skipped));
     }
 
     let (mut critics, mut notes) = (Vec::new(), Vec::new());
     for model in judges {
-        match share_front_end(&Critic::load(&model.dir, Device::Cpu)?.config().features, dataset, &mut shared) {
+        match share_front_end(&Critic::load(&model.dir, Device::Cpu)?.config().features, trial.dataset, &mut shared) {
             Ok(()) => critics.push(model),
             Err(refusal) => notes.push(format!("Mapping is not judged by {}: {refusal:#}.", model.name)),
         }
     }
-    let found = critics.first().map(|critic| Truth::find(dataset, args.part(), critic)).transpose()?.flatten();
+    let found = critics.first().map(|critic| Truth::find(&rows, critic)).transpose()?.flatten();
     let (truth, covered) = found.unzip();
     match covered {
         Some(covered) if !covered.is_empty() => rows = covered,
@@ -96,11 +97,12 @@ pub fn family(dataset: &Arc<Dataset>, all: Vec<Model>, args: &ModelsArgs, settin
         }),
         systems: [Model::after(NOISY, &actors), vec![CLEAN.to_owned()]].concat(),
         metrics: critics.iter().enumerate().map(judged_by).chain([error]).collect(),
-        conditions: conditions::available(rows.mixture_conditions()?, &ids, &args.shared, &settings.by)?,
+        conditions: trial.conditions(&rows, rows.mixture_conditions()?)?,
         ids,
     };
-    let (log_mel, cases) = (LogMel::new(mel), settings.worst_cases);
-    Ok(Found { skipped, ..Found::one(Mapping { plan, actors, critics, log_mel, truth, rows, notes, cases }) })
+    let passed_over = rows.passed_over.clone();
+    let cases = trial.settings.worst_cases;
+    Ok(Found::one(Mapping { plan, actors, critics, mel, truth, rows, notes, cases }, passed_over).without(skipped))
 }
 
 /// Refuses a model that cannot hear the dataset through the `shared` front end. The first that can hear it sets that.
@@ -111,20 +113,8 @@ fn share_front_end(features: &FrameFeatures, dataset: &Dataset, shared: &mut Opt
 }
 
 impl Mapping {
-    pub fn load(&self) -> Result<(Vec<Actor>, Vec<Critic>)> {
-        let actors = self.actors.iter().map(|model| Actor::load(&model.dir, Device::Cpu));
-        let critics = self.critics.iter().map(|model| Critic::load(&model.dir, Device::Cpu));
-        Ok((actors.collect::<Result<_>>()?, critics.collect::<Result<_>>()?))
-    }
-
-    /// Each system's features, in the plan's order.
-    pub fn features(&self, actors: &[Actor], utterance: &Utterance) -> Result<Vec<Vec<f32>>> {
-        let mut all = vec![self.log_mel.compute(utterance.noisy.as_ref().context("it has no noisy side")?)];
-        for (actor, model) in actors.iter().zip(&self.actors) {
-            all.push(actor.map(&all[0]).with_context(|| format!("{} failed on it", model.dir.display()))?);
-        }
-        all.push(self.log_mel.compute(&utterance.samples));
-        Ok(all)
+    fn load(&self) -> Result<Mappers<'_>> {
+        Mappers::load(&self.actors, &self.critics, self.mel)
     }
 }
 
@@ -139,16 +129,17 @@ impl Family for Mapping {
     }
 
     fn scorer<'a>(&'a self, _out: &'a Path) -> Result<Scorer<'a>> {
-        let ((actors, critics), labeller) = (self.load()?, self.truth.as_ref().map(Truth::load).transpose()?);
+        let mappers = self.load()?;
+        let labeller = self.truth.as_ref().map(Truth::load).transpose()?;
         Ok(Box::new(move |utterance| {
-            let (utterance, mel) = (self.rows.read(utterance)?, self.log_mel.config());
-            let truth = labeller.as_ref().map(|it| it.label(&utterance, mel)).transpose()?.unwrap_or_default();
-            let all = self.features(&actors, &utterance)?;
+            let utterance = self.rows.read(utterance)?;
+            let truth = labeller.as_ref().map(|it| it.label(&utterance, &self.mel)).transpose()?.unwrap_or_default();
+            let all = mappers.features(&utterance)?;
             let measure = |features: &Vec<f32>| {
                 let (mut outcome, pairs) = (Outcome::default(), features.iter().zip(&all[all.len() - 1]));
                 let sum = pairs.map(|(own, clean)| f64::from(own - clean).powi(2)).sum();
                 outcome.set(FEATURE_MSE, Share { sum, count: features.len() as f64 });
-                for (critic, metric) in critics.iter().zip(&self.plan.metrics) {
+                for (critic, metric) in mappers.critics.iter().zip(&self.plan.metrics) {
                     outcome.set(metric.key, accuracy(&decide(critic, features)?, &truth));
                 }
                 Ok(outcome)
@@ -162,6 +153,7 @@ impl Family for Mapping {
     }
 
     fn section(&self, scores: &Scores, budget_bytes: usize) -> Result<String> {
-        section::render(self, scores, budget_bytes)
+        let Some(truth) = &self.truth else { return Ok(String::new()) };
+        section::render(&self.load()?, &truth.load()?, &self.rows, self.cases, scores, budget_bytes)
     }
 }

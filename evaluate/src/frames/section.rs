@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 use askama::Template;
+use auricle_labeller::Labeller;
 
-use super::decide;
-use super::mapping::Mapping;
+use super::labels::decide;
+use super::mappers::Mappers;
+use crate::held_out::HeldOut;
 use crate::report::cases::{self, Label, Lane, Section, Track};
 use crate::report::clip;
 use crate::scores::{NOISY, Scores};
@@ -26,16 +28,22 @@ struct Strip<'a> {
     names: Vec<(f64, &'a str)>,
 }
 
-pub(super) fn render(family: &Mapping, scores: &Scores, budget_bytes: usize) -> Result<String> {
-    let Some(truth) = &family.truth else { return Ok(String::new()) };
-    let ((actors, critics), labeller, mel) = (family.load()?, truth.load()?, family.log_mel.config());
+pub(super) fn render(
+    mappers: &Mappers,
+    labeller: &Labeller,
+    rows: &HeldOut,
+    most_cases: usize,
+    scores: &Scores,
+    budget_bytes: usize,
+) -> Result<String> {
+    let mel = mappers.log_mel.config();
     let rate = mel.sample_rate;
     let case_bytes = clip::most_bytes(LONGEST_S, rate) + (scores.plan.systems.len() + 1) * LANE_BYTES;
-    let count = family.cases.div_ceil(2).min(budget_bytes / case_bytes);
+    let count = most_cases.div_ceil(2).min(budget_bytes / case_bytes);
 
     let mut shown = Vec::new();
     for (utterance, mut case) in cases::typical_and_worst(scores, &scores.plan.metrics[0], count) {
-        let row = family.rows.read(utterance)?;
+        let row = rows.read(utterance)?;
         let noisy = row.noisy.as_ref().unwrap_or(&row.samples);
         let length = noisy.len().min((LONGEST_S * f64::from(rate)) as usize);
         case.remark_on_cut(0, length, noisy.len(), 1.0 / f64::from(rate));
@@ -46,8 +54,8 @@ pub(super) fn render(family: &Mapping, scores: &Scores, budget_bytes: usize) -> 
         let frame_width = (WIDTH * mel.stft.hop_samples) as f64 / length as f64;
         let svg = Strip { right: Vec::new(), ..strip(0, &truth, &truth, frame_width) }.render()?;
         case.lanes.push(Lane { label: Label::reference("truth", ""), svg });
-        for (system, features) in family.features(&actors, &row)?.iter().enumerate() {
-            let svg = strip(system, &decide(&critics[0], features)?, &truth, frame_width).render()?;
+        for (system, features) in mappers.features(&row)?.iter().enumerate() {
+            let svg = strip(system, &decide(&mappers.critics[0], features)?, &truth, frame_width).render()?;
             case.lanes.push(Lane { label: Label::system(scores, utterance, system, None), svg });
         }
         shown.push(case);

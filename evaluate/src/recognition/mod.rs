@@ -1,28 +1,26 @@
 //! The family of trained recognisers of phones or characters.
 
+mod recognizers;
 mod references;
 mod section;
 
 use std::path::Path;
-use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use auricle_audio::resample;
-use auricle_corpus::{Dataset, Part};
+use anyhow::Result;
+use auricle_corpus::Part;
 use auricle_metrics::bootstrap::Share;
 use auricle_metrics::edit_distance;
-use auricle_nets::ppg::Recognizer;
-use auricle_phones::{Emissions, Units};
+use auricle_phones::Units;
 use auricle_stage::{Identity, fingerprint, usage};
 
-use crate::cli::ModelsArgs;
-use crate::conditions;
 use crate::family::{Family, Scorer};
+use crate::held_out::HeldOut;
 use crate::metric::{Metric, Unit};
-use crate::models::{Found, Model};
+use crate::model::Model;
 use crate::scores::{COMMONEST_LABEL, HEARD_COLUMN, Listed, Outcome, Plan, Problem, Scores};
-use crate::settings::Settings;
 use crate::summary::Summary;
+use crate::trial::{Found, Trial};
+use recognizers::Recognizers;
 use references::References;
 
 /// The prefixes that beam search keeps, as in `train-ppg posteriors`.
@@ -38,8 +36,8 @@ pub struct Recognition {
     cases: usize,
 }
 
-pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, settings: &Settings) -> Result<Found> {
-    let recognizers = load(&models)?;
+pub fn family(trial: &Trial, models: Vec<Model>) -> Result<Found> {
+    let recognizers = Recognizers::load(&models)?.networks;
     let units = recognizers[0].config().units;
     if recognizers.iter().any(|recognizer| recognizer.config().units != units) {
         return Err(usage("recognisers of phones and of characters cannot be compared. Evaluate them separately."));
@@ -47,17 +45,19 @@ pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, set
     let spellers = recognizers.iter().zip(&models).map(|(recognizer, model)| recognizer.speller(&model.dir));
     let spellers = spellers.collect::<Result<Vec<_>>>()?;
 
-    let (mut references, mut notes) = (References::read(dataset, args.part(), &spellers)?, Vec::new());
+    let read = |rows: HeldOut| References::read(&rows.with_fitting_transcripts(&models)?, &spellers);
+    let mut references = read(trial.split.clone())?;
+    let mut notes = Vec::new();
     if references.rows.is_empty() {
-        references = References::read(dataset, Part::Aside, &spellers)?;
+        references = read(trial.aside.clone())?;
         if references.rows.is_empty() {
             let reason = "no test utterance, and none kept aside, has a transcript whose words are all in the \
                           lexicon. Give featurize more transcripts with --text.";
             return Ok(Found::none(&models, reason));
         }
         // Training validates on these same rows when the validation split has none to offer.
-        let picked = models.iter().any(|model| model.was_trained_on(dataset))
-            && References::read(dataset, Part::Valid, &spellers)?.rows.is_empty();
+        let picked = models.iter().any(|model| model.was_trained_on(trial.dataset))
+            && read(HeldOut::whole(&references.rows.dataset, Part::Valid))?.rows.is_empty();
         notes.push(format!(
             "Recognition: the split has no usable transcript, so the scores are from utterances that training \
              speakers kept aside.{} New voices will have more errors.",
@@ -78,10 +78,12 @@ pub fn family(dataset: &Arc<Dataset>, models: Vec<Model>, args: &ModelsArgs, set
         about: format!("The speech is clean. {COMMONEST_LABEL} says “{commonest}” for every label."),
         systems: Model::after(COMMONEST_LABEL, &models),
         metrics: catalogue(units),
-        conditions: conditions::available(vec![references.rows.speakers()], &ids, &args.shared, &settings.by)?,
+        conditions: trial.conditions(&references.rows, vec![references.rows.speakers()])?,
         ids,
     };
-    Ok(Found::one(Recognition { plan, models, references, commonest, notes, cases: settings.worst_cases }))
+    let passed_over = references.rows.passed_over.clone();
+    let cases = trial.settings.worst_cases;
+    Ok(Found::one(Recognition { plan, models, references, commonest, notes, cases }, passed_over))
 }
 
 /// The error rate, and then its three parts in the order of [`Recognition::measure`].
@@ -99,21 +101,7 @@ fn catalogue(units: Units) -> Vec<Metric> {
     ]
 }
 
-fn load(models: &[Model]) -> Result<Vec<Recognizer>> {
-    models.iter().map(|model| Recognizer::load(&model.dir, tch::Device::Cpu)).collect()
-}
-
 impl Recognition {
-    /// What each model makes of one utterance's samples.
-    fn emissions(&self, recognizers: &[Recognizer], samples: &[f32]) -> Result<Vec<Emissions>> {
-        let rate = self.references.rows.dataset.sample_rate();
-        let hear = |(recognizer, model): (&Recognizer, &Model)| {
-            let emissions = recognizer.emissions(&resample(samples, rate, recognizer.sample_rate()));
-            emissions.with_context(|| format!("{} failed on it", model.dir.display()))
-        };
-        recognizers.iter().zip(&self.models).map(hear).collect()
-    }
-
     fn measure(&self, reference: &[String], heard: &[String]) -> Outcome {
         let (edits, mut outcome) = (edit_distance(reference, heard), Outcome::default());
         let counts = [edits.errors(), edits.substitutions, edits.insertions, edits.deletions];
@@ -143,12 +131,13 @@ impl Family for Recognition {
     }
 
     fn scorer<'a>(&'a self, _out: &'a Path) -> Result<Scorer<'a>> {
-        let recognizers = load(&self.models)?;
+        let recognizers = Recognizers::load(&self.models)?;
+        let rows = &self.references.rows;
         Ok(Box::new(move |utterance| {
             let references = &self.references.symbols[utterance];
             let mut row = vec![self.measure(&references[0], &vec![self.commonest.clone(); references[0].len()])];
-            let all = self.emissions(&recognizers, &self.references.rows.read(utterance)?.samples)?;
-            for ((emissions, recognizer), reference) in all.iter().zip(&recognizers).zip(references) {
+            let all = recognizers.emissions(&rows.read(utterance)?.samples, rows.dataset.sample_rate())?;
+            for ((emissions, recognizer), reference) in all.iter().zip(&recognizers.networks).zip(references) {
                 let symbol = |label| recognizer.alphabet().symbol(label).to_owned();
                 let heard: Vec<String> = emissions.beam_search(BEAM).into_iter().map(symbol).collect();
                 row.push(self.measure(reference, &heard));
@@ -168,6 +157,6 @@ impl Family for Recognition {
     }
 
     fn section(&self, scores: &Scores, budget_bytes: usize) -> Result<String> {
-        section::render(self, scores, budget_bytes)
+        section::render(&Recognizers::load(&self.models)?, &self.references, self.cases, scores, budget_bytes)
     }
 }

@@ -1,10 +1,8 @@
 //! Which rows a recogniser can be scored on, and the labels that it should give for them.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use anyhow::Result;
-use auricle_corpus::{Dataset, Part};
 use auricle_phones::{Speller, UnknownWords};
 
 use crate::held_out::HeldOut;
@@ -21,11 +19,11 @@ pub struct References {
 }
 
 impl References {
-    pub fn read(dataset: &Arc<Dataset>, part: Part, spellers: &[Speller]) -> Result<Self> {
-        let (table, mut rows) = (dataset.table(part), Vec::new());
+    pub fn read(candidates: &HeldOut, spellers: &[Speller]) -> Result<Self> {
+        let mut rows = Vec::new();
         let (mut symbols, mut untranscribed, mut unknown) = (Vec::new(), 0, Vec::new());
-        for row in 0..table.len() {
-            let utterance = table.read(row)?;
+        for (row, utterance) in candidates.utterances().enumerate() {
+            let utterance = utterance?;
             let text = utterance.text.as_deref().unwrap_or_default();
             let spellings: Vec<_> = spellers.iter().map(|speller| speller.spell(text)).collect();
             match spellings.iter().find(|spelling| !spelling.is_usable(UnknownWords::Skip)) {
@@ -37,7 +35,7 @@ impl References {
                 }
             }
         }
-        Ok(Self { rows: HeldOut::new(dataset, part, rows), symbols, untranscribed, unknown })
+        Ok(Self { rows: candidates.only(rows), symbols, untranscribed, unknown })
     }
 
     /// The symbol that the first recogniser's references have most often.

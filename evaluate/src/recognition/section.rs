@@ -4,7 +4,8 @@ use anyhow::Result;
 use askama::Template;
 use auricle_phones::{Alphabet, Emissions};
 
-use super::Recognition;
+use super::recognizers::Recognizers;
+use super::references::References;
 use crate::report::cases::{self, LONGEST_CLIP_S, Label, Lane, Section, Track};
 use crate::report::clip;
 use crate::scores::{HEARD_COLUMN, Scores};
@@ -32,12 +33,18 @@ struct Row<'a> {
     cells: Vec<(f64, f32)>,
 }
 
-pub(super) fn render(family: &Recognition, scores: &Scores, budget_bytes: usize) -> Result<String> {
-    let (rows, recognizers) = (&family.references.rows, super::load(&family.models)?);
+pub(super) fn render(
+    recognizers: &Recognizers,
+    references: &References,
+    most_cases: usize,
+    scores: &Scores,
+    budget_bytes: usize,
+) -> Result<String> {
+    let rows = &references.rows;
     let rate = rows.dataset.sample_rate();
-    let case_bytes = clip::most_bytes(LONGEST_CLIP_S, rate) + recognizers.len() * PICTURE_BYTES;
+    let case_bytes = clip::most_bytes(LONGEST_CLIP_S, rate) + recognizers.networks.len() * PICTURE_BYTES;
     // The pictures are tall, so there are half as many as other families' cases.
-    let count = family.cases.div_ceil(2).min(budget_bytes / case_bytes);
+    let count = most_cases.div_ceil(2).min(budget_bytes / case_bytes);
 
     let mut shown = Vec::new();
     for (utterance, mut case) in cases::typical_and_worst(scores, &scores.plan.metrics[0], count) {
@@ -45,10 +52,10 @@ pub(super) fn render(family: &Recognition, scores: &Scores, budget_bytes: usize)
         let length = row.samples.len().min((LONGEST_CLIP_S * f64::from(rate)) as usize);
         case.remark_on_cut(0, length, row.samples.len(), 1.0 / f64::from(rate));
         case.remarks.extend(row.text.as_ref().map(|text| format!("“{text}”")));
-        let said = Label::reference("speech", family.references.symbols[utterance][0].join(" "));
+        let said = Label::reference("speech", references.symbols[utterance][0].join(" "));
         case.tracks.push(Track::new((said, clip::side_by_side(&[&row.samples[..length]], rate)?.remove(0))));
-        let all = family.emissions(&recognizers, &row.samples)?;
-        for (system, (emissions, recognizer)) in (1..).zip(all.iter().zip(&recognizers)) {
+        let all = recognizers.emissions(&row.samples, rate)?;
+        for (system, (emissions, recognizer)) in (1..).zip(all.iter().zip(&recognizers.networks)) {
             let svg = picture(system, emissions, recognizer.alphabet(), length as f64 / f64::from(rate)).render()?;
             case.lanes.push(Lane { label: Label::system(scores, utterance, system, Some(HEARD_COLUMN)), svg });
         }

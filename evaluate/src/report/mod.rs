@@ -6,15 +6,18 @@ pub mod clip;
 
 mod comparison;
 mod plots;
+mod settings;
 mod training;
 mod utterances;
 mod verdict;
 
 use anyhow::Result;
 use askama::Template;
-use auricle_stage::{Identity, settings};
+use auricle_stage::Identity;
 
-use crate::job::Job;
+use self::settings::listed;
+use crate::family::Family;
+use crate::model::Model;
 use crate::scores::Scores;
 use crate::summary::Summary;
 
@@ -38,35 +41,43 @@ struct Page<'a> {
     provenance: Vec<(&'static str, Vec<(String, String)>)>,
 }
 
-/// The page. `all` holds the scores of the job's families, in their order.
-pub fn render(job: &Job, identity: &Identity, all: &[Scores], summary: &Summary) -> Result<String> {
+/// What was scored.
+pub struct Subject<'a> {
+    pub families: &'a [Box<dyn Family>],
+    pub models: &'a [Model],
+    /// What the page says of the inputs: a label and its text.
+    pub facts: &'a [(String, String)],
+    pub identity: &'a Identity,
+}
+
+/// The page. `all` holds the scores of the families, in their order.
+pub fn render(subject: &Subject, all: &[Scores], summary: &Summary) -> Result<String> {
     let mut page = Page {
         summary,
         verdicts: all.iter().map(|scores| verdict::of(scores.plan, &summary.overall)).collect(),
         comparisons: all.iter().map(|scores| comparison::section(scores.plan, &summary.overall)).collect(),
         plots: all.iter().map(|scores| plots::section(scores, summary)).collect::<Result<_>>()?,
-        trainings: job.models.iter().map(training::section).collect::<Result<_>>()?,
+        trainings: subject
+            .models
+            .iter()
+            .filter_map(|model| training::section(model).transpose())
+            .collect::<Result<_>>()?,
         sections: Vec::new(),
         tables: all.iter().map(|scores| utterances::section(scores, TABLES_BYTES / all.len())).collect(),
-        provenance: provenance(job, identity),
+        provenance: provenance(subject),
     };
     let budget_bytes = PAGE_BYTES.saturating_sub(page.render()?.len()) / all.len();
-    for (family, scores) in job.families.iter().zip(all) {
+    for (family, scores) in subject.families.iter().zip(all) {
         page.sections.push(family.section(scores, budget_bytes)?);
     }
     Ok(page.render()?)
 }
 
-fn provenance(job: &Job, identity: &Identity) -> Vec<(&'static str, Vec<(String, String)>)> {
+fn provenance(Subject { facts, identity, .. }: &Subject) -> Vec<(&'static str, Vec<(String, String)>)> {
     let fingerprints = identity.inputs.iter().map(|(role, hash)| (role.clone(), hash.chars().take(16).collect()));
     vec![
-        ("Data", job.facts.clone()),
+        ("Data", facts.to_vec()),
         ("Settings", listed(&identity.settings)),
         ("Fingerprints (BLAKE3)", fingerprints.collect()),
     ]
-}
-
-/// Settings by their dotted keys.
-fn listed(tree: &serde_json::Value) -> Vec<(String, String)> {
-    settings::leaves(tree).into_iter().map(|(key, value)| (key, value.to_string())).collect()
 }

@@ -10,7 +10,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::chart::{Chart, Series};
-use crate::models::Model;
+use super::settings::listed;
+use crate::model::Model;
 
 /// Longer curves are averaged down to this, which also smooths the noise of single batches.
 const MOST_POINTS: usize = 160;
@@ -37,8 +38,10 @@ struct LogLine {
 /// By name: the training and the validation points.
 type Curves = BTreeMap<String, [Vec<(f64, f64)>; 2]>;
 
-pub fn section(model: &Model) -> Result<Section<'_>> {
-    let summary = &model.manifest.summary;
+/// `None` for a model that is not in the directory of a finished training.
+pub fn section(model: &Model) -> Result<Option<Section<'_>>> {
+    let Some(manifest) = &model.manifest else { return Ok(None) };
+    let summary = &manifest.summary;
     let read = |path: &Path| curves(path).with_context(|| format!("cannot read {}", path.display()));
     let mut curves: Vec<_> = model.log().as_deref().map(read).transpose()?.into_iter().flatten().collect();
     curves.sort_by_key(|(_, [_, valid])| valid.is_empty());
@@ -49,12 +52,12 @@ pub fn section(model: &Model) -> Result<Section<'_>> {
     });
     let facts = [("parameters", "Parameters"), ("steps", "Steps"), ("best_step", "Weights kept from step")];
     let facts = facts.iter().filter_map(|(key, label)| Some(format!("{label}: {}.", summary[key].as_number()?)));
-    Ok(Section {
+    Ok(Some(Section {
         name: &model.name,
         facts: facts.collect::<Vec<_>>().join(" "),
         charts: charts.collect::<Result<_>>()?,
-        settings: super::listed(&model.manifest.identity.settings),
-    })
+        settings: listed(&manifest.identity.settings),
+    }))
 }
 
 fn curves(path: &Path) -> Result<Curves> {

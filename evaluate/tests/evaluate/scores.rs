@@ -123,3 +123,15 @@ fn without_a_recogniser_the_run_goes_on_unless_word_errors_are_asked_for() {
     let better = &corpus.summary("out")["systems"]["better"];
     assert!(better["wer"].is_null() && number(&better["stoi"]["mean"]) > 0.9);
 }
+
+#[test]
+fn a_transcript_that_cannot_fit_its_audio_is_a_listed_problem() {
+    let corpus = Corpus::new();
+    let model = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/expected/wav2vec2");
+    std::os::unix::fs::symlink(model, corpus.path("tiny")).unwrap();
+    fs::write(corpus.path("text"), format!("{} {}\n{} x\n", IDS[0], "word ".repeat(5000), IDS[1])).unwrap();
+    corpus.run("--clean clean --enhanced better --text text --recognizer tiny --metrics wer --out out", 0);
+    let problem = &corpus.table("out/problems.csv")[0];
+    assert_eq!([&problem["id"], &problem["reason"]], [IDS[0], "long-transcript"]);
+    assert_eq!(corpus.summary("out")["systems"]["better"]["wer"]["count"], 1);
+}
