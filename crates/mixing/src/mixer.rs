@@ -50,7 +50,9 @@ impl<'a> Mixer<'a> {
         let targets = Targets::judge(dataset, Part::Train, settings, purpose)?;
         let noisy_rows = all_speech - targets.rows().len();
         if noisy_rows > 0 {
-            eprintln!("left out {noisy_rows} of {all_speech} training utterances, whose background is too loud");
+            auricle_stage::note!(
+                "left out {noisy_rows} of {all_speech} training utterances, whose background is too loud"
+            );
         }
         let length_samples = (settings.length_s * dataset.sample_rate() as f32) as usize;
         let rows = |part, name, is_used: &dyn Fn(usize) -> bool| {
