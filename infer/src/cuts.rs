@@ -1,46 +1,43 @@
-//! A recording's segments as audio files, at its own rate and with its channels.
+//! A recording's segments as audio files, at its own rate and depth.
 
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
-use auricle_engine::Segment;
-use auricle_stage::atomic::write_error;
+use anyhow::Result;
+use auricle_runner::{Recording, Sound};
 
-use crate::input::Frames;
-use crate::labels::span_name;
-use crate::output::Unwritten;
-use crate::wav::Wav;
+use crate::frames::Frames;
+use crate::labels::Speech;
 
-/// The folder appears whole, in place of an earlier one.
-pub fn write(mut frames: Frames, segments: &[Segment], folder: &Path) -> Result<()> {
-    let unwritten = |error| write_error(folder, error).context(Unwritten);
-    let parent = folder.parent().context("cuts go into a folder")?;
-    let scratch = fs::create_dir_all(parent).and_then(|()| tempfile::tempdir_in(parent)).map_err(unwritten)?;
-    let new = scratch.path().join("new");
-    fs::create_dir(&new).map_err(unwritten)?;
+/// Speech that was heard in one channel is cut from that channel alone.
+pub fn write(recording: &Recording, speech: &[Speech], folder: &Path) -> Result<()> {
+    let mut by_channel = speech.to_vec();
+    by_channel.sort_by_key(|speech| speech.channel);
+    for speech in by_channel.chunk_by(|a, b| a.channel == b.channel) {
+        write_in_order(Frames::open(recording, speech[0].channel)?, speech, folder)?;
+    }
+    Ok(())
+}
 
-    let (rate_hz, channels) = (frames.reader.rate_hz(), frames.channels());
+fn write_in_order(mut frames: Frames, speech: &[Speech], folder: &Path) -> Result<()> {
+    let (rate_hz, channels) = (frames.rate_hz(), frames.channels());
     // The samples from `position` on that have been read.
     let (mut block, mut position) = (Vec::new(), 0);
-    for &Segment { start_s, end_s } in segments {
-        let [start, end] = [start_s, end_s].map(|time_s| (time_s * f64::from(rate_hz)).round() as usize * channels);
-        let mut wav =
-            Wav::create(&new.join(span_name(start_s, end_s)).with_extension("wav"), rate_hz, channels, false)?;
+    for speech in speech {
+        let [start, end] =
+            [speech.start_s, speech.end_s].map(|time_s| (time_s * f64::from(rate_hz)).round() as usize * channels);
+        let like = frames.original().excerpt(speech.start_s);
+        let mut sound = Sound::create(&folder.join(speech.name() + ".wav"), &like)?;
         while position < end {
             if block.is_empty() {
                 let Some(next) = frames.next_block()? else { break };
                 block = next;
             }
             let taken = block.len().min(end - position);
-            wav.write(&block[start.saturating_sub(position).min(taken)..taken])?;
+            sound.write(&block[start.saturating_sub(position).min(taken)..taken])?;
             block.drain(..taken);
             position += taken;
         }
-        wav.commit()?;
+        sound.finish()?;
     }
-    if folder.exists() {
-        fs::rename(folder, scratch.path().join("old")).map_err(unwritten)?;
-    }
-    fs::rename(new, folder).map_err(unwritten)
+    Ok(())
 }

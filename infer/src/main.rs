@@ -1,14 +1,12 @@
 //! `infer`: a trained denoiser or detector on any audio, without libtorch.
 
-mod batch;
+mod args;
 mod cuts;
 mod enhance;
-mod input;
+mod frames;
 mod labels;
-mod output;
-mod stamp;
+mod manifest;
 mod vad;
-mod wav;
 
 use std::ops::RangeInclusive;
 use std::process::ExitCode;
@@ -19,7 +17,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "infer", version)]
 enum Command {
-    /// Remove noise. The output is WAV, with the input's length, alignment, rate and channels
+    /// Remove noise. The output has the input's length, alignment, rate and channels
     Enhance(enhance::Args),
     /// Find speech: probabilities, segments or cut audio
     Vad(vad::Args),

@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 import subprocess
-import time
 
 import numpy as np
 import onnx
@@ -182,7 +181,9 @@ def test_a_folder_keeps_its_tree_skips_what_is_done_and_names_what_is_broken(run
     assert "broken.wav" in first.stderr and "2 done" in first.stdout
     (tmp_path / "broken.wav").unlink()
     assert "0 done, 2 up to date" in run("infer", "enhance", tmp_path, out).stdout
-    os.utime(tmp_path / "a/x.WAV", (time.time() + 1,) * 2)
+    os.utime(tmp_path / "b/c/x.1.wav")
+    soundfile.write(tmp_path / "a/x.WAV", read(noisy)[::-1], RATE)
+    os.utime(tmp_path / "a/x.WAV", (1, 1))
     assert "1 done, 1 up to date" in run("infer", "enhance", tmp_path, out).stdout
     assert "--overwrite" in run("infer", "enhance", tmp_path, out, "--float", expect=2).stderr
     assert "2 done" in run("infer", "enhance", tmp_path, out, "--float", "--overwrite").stdout
@@ -193,7 +194,6 @@ def test_no_input_or_other_file_of_the_users_is_overwritten(run, noisy, tmp_path
     shutil.copy(noisy, tmp_path / "x.wav")
     (tmp_path / "link.wav").symlink_to("x.wav")
     (tmp_path / "x.txt").write_text("a transcript")
-    os.utime(tmp_path / "x.txt", (1, 1))
     for source, out in [("x.wav", "x.wav"), ("link.wav", "x.wav"), ("x.wav", "link.wav"), ("x.wav", "."), (".", ".")]:
         result = run("infer", "enhance", tmp_path / source, tmp_path / out, "--overwrite", expect=2)
         assert "is an input" in result.stderr

@@ -150,7 +150,7 @@ def test_kaldiio_reads_what_map_writes_and_no_utterance_hears_its_neighbour(use,
     )
     assert np.array_equal(kaldiio.load_scp(str(tmp_path / "x.scp"))["u05"], mapped["u05"])
     for source, out in (("out", "out"), ("all.scp", "all.ark")):
-        assert "overwrite the input" in use(tmp_path / source, tmp_path / out, kaldi / "actor", expect=2).stderr
+        assert "is an input" in use(tmp_path / source, tmp_path / out, kaldi / "actor", "--overwrite", expect=2).stderr
 
 
 def test_a_model_of_foreign_features_takes_audio_only_if_its_front_end_is_stated(train, use, kaldi, dataset, tmp_path):
@@ -175,6 +175,19 @@ def test_audio_is_framed_as_kaldi_frames_it_and_one_bad_file_stops_no_other(use,
     direct, plain, later = (kaldiio.load_scp(str(tmp_path / out / "feats.scp")) for out in ("direct", "plain", "later"))
     assert {key: direct[key].shape for key in direct} == {"a_b": (98, 40), "long": (2498, 40)}
     assert np.allclose(direct["long"], later["long"], atol=1e-4) and not np.allclose(direct["long"], plain["long"])
+
+
+def test_map_keeps_a_data_directorys_own_features_and_tells_similar_ids_apart(use, heard, tmp_path):
+    for seed, name in enumerate(("take 2", "take_2")):
+        soundfile.write(tmp_path / f"{name}.wav", np.random.default_rng(seed).normal(0, 0.1, 8000), 16000)
+    use(tmp_path, tmp_path / "out", heard / "mimic")
+    assert list(kaldiio.load_scp(str(tmp_path / "out/feats.scp"))) == ["take%202", "take_2"]
+    assert "0 done, 2 up to date" in use(tmp_path, tmp_path / "out", heard / "mimic").stdout
+    (tmp_path / "wav.scp").write_text("a take_2.wav\n")
+    (tmp_path / "feats.scp").write_text("a mine.ark:2\n")
+    for out in (tmp_path, tmp_path / "feats.ark"):
+        assert "feats.scp exists" in use(tmp_path / "wav.scp", out, heard / "mimic", expect=2).stderr
+    assert (tmp_path / "feats.scp").read_text() == "a mine.ark:2\n"
 
 
 def test_models_that_do_not_fit_each_other_are_refused(train, heard, dataset, tmp_path):

@@ -89,14 +89,38 @@ def test_conversion_keeps_lengths_and_goes_on_past_a_bad_file(use, synthesizer, 
     (folder / "broken.wav").write_bytes(b"RIFF")
     errors = use("convert", folder, tmp_path / "out", synthesizer, "--iterations", 1, expect=1).stderr
     assert "broken.wav" in errors and "1 of the 6 utterances" in errors
-    found = {file.stem: soundfile.info(file) for file in (tmp_path / "out").iterdir()}
+    found = {file.stem: soundfile.info(file) for file in (tmp_path / "out").glob("*.wav")}
     assert {name: (info.frames, info.samplerate) for name, info in found.items()} == {
         name: (length, RATE) for name, length in lengths.items()
     }
     use("convert", folder / "stereo.flac", tmp_path / "single.wav", synthesizer, "--iterations", 1)
     assert (tmp_path / "single.wav").read_bytes() == (tmp_path / "out" / "stereo.wav").read_bytes()
-    assert "would replace the input" in use("convert", folder, folder, synthesizer, expect=2).stderr
+    assert "is an input" in use("convert", folder, folder, synthesizer, expect=2).stderr
     assert network(synthesizer)["speaker"] == "allison"
+    (tmp_path / "anna").mkdir()
+    (tmp_path / "anna/stereo.wav").write_text("her own")
+    assert "stereo.wav exists" in use("convert", folder, tmp_path / "anna", synthesizer, expect=2).stderr
+    again = use("convert", folder, tmp_path / "out", synthesizer, "--iterations", 1, expect=1)
+    assert "0 done, 5 up to date" in again.stdout
+
+
+def test_alignment_keeps_its_transcripts_and_follows_their_edits(use, recognizer, recordings, tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in ("take 2", "take_2"):
+        shutil.copy(recordings[0] / "=a b.c.wav", tmp_path / "in" / f"{name}.wav")
+    text = tmp_path / "labels.txt"
+    text.write_text("id,text\ntake 2,please\ntake_2,enter\n")
+    refusal = use("align", tmp_path / "in", tmp_path, recognizer, "--text", text, "--overwrite", expect=2)
+    assert "labels.txt is an input" in refusal.stderr
+
+    def first_phones():
+        use("align", tmp_path / "in", tmp_path / "out", recognizer, "--text", text)
+        lines = (tmp_path / "out/alignment.ctm").read_text().splitlines()
+        return {line.split()[0]: line.split()[4] for line in reversed(lines)}
+
+    assert first_phones() == {"take%202": "P", "take_2": "EH"}
+    text.write_text("id,text\ntake 2,enter\ntake_2,please\n")
+    assert first_phones() == {"take%202": "EH", "take_2": "P"}
 
 
 def test_alignment_spells_the_transcript_in_both_forms(use, recognizer, recordings, tmp_path):

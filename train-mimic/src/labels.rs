@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use auricle_corpus::{Part, Span, SpanKind};
 use auricle_kaldi::{Alignment, Table};
 use auricle_labeller::{Aligner, Classes, Labeller, SILENCE, ctm_class, from_spans};
+use auricle_lists::Keys;
 use auricle_model::{DESCRIPTION_FILE, WEIGHTS_FILE};
 use auricle_nets::mimic::{ALIGNER_DIR, CriticConfig};
 use auricle_nets::ppg::LEXICON_FILE;
@@ -28,6 +29,8 @@ pub struct Labels {
     pub fingerprint: String,
     /// What a critic's directory keeps of the aligner, so that the critic can be scored on any speech.
     pub files: Vec<(String, Vec<u8>)>,
+    /// The source's ids as files of labels have them.
+    keys: Keys,
 }
 
 enum Kind {
@@ -60,7 +63,8 @@ impl Labels {
                 Self { fingerprint: table.fingerprint(), ..Self::new(Kind::Alignments { table, classes }, origin) }
             }
         };
-        Ok(Some(labels))
+        let rows = [Part::Train, Part::Valid].into_iter().flat_map(|part| source.rows(part));
+        Ok(Some(Self { keys: Keys::new(rows.map(|row| source.id(row))), ..labels }))
     }
 
     /// Those of a dataset's own CTM.
@@ -93,7 +97,7 @@ impl Labels {
     }
 
     fn new(kind: Kind, origin: String) -> Self {
-        Self { kind, origin, fingerprint: "in the other inputs".into(), files: Vec::new() }
+        Self { kind, origin, fingerprint: "in the other inputs".into(), files: Vec::new(), keys: Keys::default() }
     }
 
     fn aligned(dir: &Path, source: &Source, device: Device) -> Result<Self> {
@@ -116,12 +120,8 @@ impl Labels {
             files.push((format!("{ALIGNER_DIR}/{name}"), bytes));
         }
         let kind = Kind::Dataset(Labeller::Aligner(Box::new(aligner)));
-        Ok(Self {
-            kind,
-            origin: format!("the transcripts, aligned by {}", dir.display()),
-            fingerprint: all.finish(),
-            files,
-        })
+        let origin = format!("the transcripts, aligned by {}", dir.display());
+        Ok(Self { fingerprint: all.finish(), files, ..Self::new(kind, origin) })
     }
 
     fn of_ctm(path: &Path) -> Result<Self> {
@@ -171,9 +171,9 @@ impl Labels {
     fn has(&self, source: &Source, row: Row) -> Result<bool> {
         let (id, frames) = (source.id(row), source.frames(row));
         let labelled = match &self.kind {
-            Kind::Alignments { table, .. } => table.find(&key(id)).map(|entry| entry.frames),
+            Kind::Alignments { table, .. } => table.find(&self.keys.get(id)).map(|entry| entry.frames),
             // A CTM need not say that an utterance ends in silence.
-            Kind::CtmFile(by_id) => by_id.get(id).map(|spans| {
+            Kind::CtmFile(by_id) => by_id.get(&*self.keys.get(id)).map(|spans| {
                 spans.iter().map(|span| (span.end_s / source.frame_s).round() as usize).fold(frames, usize::max)
             }),
             Kind::Dataset(_) => None,
@@ -192,21 +192,16 @@ impl Labels {
                 classes.numbered(&labeller.label(&utterance, &audio.mel)?)
             }
             _ if !self.has(source, row)? => Vec::new(),
-            (Kind::Alignments { table, .. }, _) if let Some(entry) = table.find(&key(id)) => {
+            (Kind::Alignments { table, .. }, _) if let Some(entry) = table.find(&self.keys.get(id)) => {
                 table.read(entry)?.0.into_iter().map(Some).collect()
             }
             (Kind::CtmFile(by_id), _) => {
                 let times_s = (0..frames).map(|frame| (frame as f64 + 0.5) * source.frame_s);
-                classes.numbered(&from_spans(&by_id[id].iter().collect::<Vec<_>>(), times_s))
+                classes.numbered(&from_spans(&by_id[&*self.keys.get(id)].iter().collect::<Vec<_>>(), times_s))
             }
             _ => Vec::new(),
         };
         labels.resize(frames, None);
         Ok(labels)
     }
-}
-
-/// An id as Kaldi's files have it: they end one at the first space.
-pub fn key(id: &str) -> String {
-    id.replace(char::is_whitespace, "_")
 }

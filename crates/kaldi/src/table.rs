@@ -32,6 +32,13 @@ pub struct Entry {
     cut: Option<Cut>,
 }
 
+impl Entry {
+    /// A hash of its key and its value.
+    pub fn fingerprint(&self) -> String {
+        Fingerprint::default().add(&self.key).add((self.width as u64).to_le_bytes()).add(&self.digest).finish()
+    }
+}
+
 /// A file of values.
 struct Source {
     path: PathBuf,
@@ -78,6 +85,7 @@ impl Source {
 /// Values by key, in the byte order of the keys. Threads may share it.
 pub struct Table<V> {
     entries: Vec<Entry>,
+    scripts: Vec<PathBuf>,
     kind: PhantomData<fn() -> V>,
 }
 
@@ -86,6 +94,7 @@ impl<V: Value> Table<V> {
     /// gzipped), an scp file or a data directory; `ark:` or `scp:` before a file says which it is.
     pub fn open(given: &[PathBuf], mut visit: impl FnMut(&V)) -> Result<Self> {
         let mut entries = Vec::new();
+        let mut scripts = Vec::new();
         for name in given {
             let before = entries.len();
             let mut add = |key: &str, value: V, file: &Arc<Source>, offset, cut| {
@@ -96,7 +105,10 @@ impl<V: Value> Table<V> {
             };
             match Specifier::new(name) {
                 Specifier::Archive(path) => scan_archive(&Source::new(path)?, &mut add)?,
-                Specifier::Script(path) => scan_script(&path, &mut add)?,
+                Specifier::Script(path) => {
+                    scan_script(&path, &mut add)?;
+                    scripts.push(path);
+                }
             }
             ensure!(entries.len() > before, "{} is empty", name.display());
         }
@@ -105,7 +117,7 @@ impl<V: Value> Table<V> {
             let [one, other] = [first, second].map(|entry| entry.file.path.display());
             bail!("{} is listed twice, in {one} and in {other}; keep one of the two", first.key);
         }
-        Ok(Self { entries, kind: PhantomData })
+        Ok(Self { entries, scripts, kind: PhantomData })
     }
 
     /// All entries.
@@ -126,11 +138,10 @@ impl<V: Value> Table<V> {
         Ok(value)
     }
 
-    /// Whether any of its values lie in the file at `path`.
-    pub fn reads(&self, path: &Path) -> bool {
-        let Ok(path) = path.canonicalize() else { return false };
-        let mut runs = self.entries.chunk_by(|a, b| Arc::ptr_eq(&a.file, &b.file));
-        runs.any(|run| run[0].file.path.canonicalize().is_ok_and(|own| own == path))
+    /// The scp files that it was read from, and the files that hold its values. One may come several times.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let runs = self.entries.chunk_by(|a, b| Arc::ptr_eq(&a.file, &b.file));
+        self.scripts.iter().chain(runs.map(|run| &run[0].file.path)).map(PathBuf::as_path)
     }
 
     /// A hash of the keys and the values. It depends on no path, order or form.

@@ -61,13 +61,12 @@ fn what_is_written_is_kaldiios_archive_byte_for_byte() {
     let (dir, table) = (tempfile::tempdir().unwrap(), open::<Matrix>(expected("float.ark")).unwrap());
     let [archive, script] = ["x.ark", "x.scp"].map(|name| dir.path().join(name));
     let mut writer = Writer::create(&archive, 3).unwrap();
-    writer.push(&[9.0; 300]).unwrap();
-    writer.discard().unwrap();
     for entry in table.entries().iter().rev() {
-        table.read(entry).unwrap().values.chunks(6).for_each(|rows| writer.push(rows).unwrap());
-        writer.finish(&entry.key).unwrap();
+        let bytes: Vec<u8> = table.read(entry).unwrap().values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        writer.append(&entry.key, &bytes[..], bytes.len() as u64).unwrap();
     }
-    writer.commit(&script).unwrap();
+    assert!(writer.append(&table.entries()[0].key, &[0; 12][..], 12).is_err());
+    std::fs::write(&script, writer.finish(&archive).unwrap()).unwrap();
     assert_eq!(std::fs::read(&archive).unwrap(), std::fs::read(expected("float.ark")).unwrap());
     assert!(std::fs::read_to_string(&script).unwrap().lines().is_sorted());
     assert_eq!(open::<Matrix>(script).unwrap().fingerprint(), table.fingerprint());

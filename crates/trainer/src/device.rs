@@ -52,6 +52,11 @@ impl DeviceArgs {
         auricle_tensors::init(threads::count(self.threads));
         Ok(device)
     }
+
+    /// The threads that may work on recordings. Two keep a GPU busy, and each more would only take its memory.
+    pub fn workers(&self, device: Device) -> usize {
+        if device.is_cuda() { self.threads.unwrap_or(2) } else { threads::count(self.threads) }
+    }
 }
 
 /// A device that works.

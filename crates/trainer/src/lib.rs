@@ -4,7 +4,6 @@
 //! Phases, batches, learning rates and dropout are all pure functions of the step. So a checkpoint needs only
 //! tensors and a few counters, and a resumed run equals an undisturbed one.
 
-pub mod apply;
 mod args;
 mod batch;
 mod checkpoint;

@@ -2,146 +2,149 @@
 
 mod stream;
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use auricle_audio::Channel;
-use auricle_kaldi::{FEATURES_FILE, Matrix, Table, Writer, names_features};
-use auricle_lists::Entry;
+use auricle_kaldi::{Entry, FEATURES_FILE, Matrix, Table, Writer, names_features};
 use auricle_nets::mimic::Actor;
+use auricle_runner::{Joined, Output, Recording, Recordings, Run, RunArgs, Utterance, Warnings, warnings};
 use auricle_signal::mel::MelConfig;
-use auricle_stage::{signals, usage};
-use auricle_trainer::apply::{Recordings, Tally};
+use auricle_stage::{atomic, signals, usage};
 use auricle_trainer::device::DeviceArgs;
 
 use self::stream::{Framer, Mapper};
-use crate::labels::key;
 use crate::source::takes_no_audio;
 
 #[derive(clap::Args)]
+#[command(
+    mut_arg("source", |source| source.help("Noisy features (a Kaldi data directory, an ark or an scp file), or audio (a file, a folder or a list)")),
+    mut_arg("out", |out| out.help("The folder for feats.ark and feats.scp; or NAME.ark, with NAME.scp beside it"))
+)]
 pub struct Args {
-    /// Noisy features (a Kaldi data directory, an ark or an scp file), or audio (a file, a folder or a list)
-    #[arg(value_name = "IN")]
-    input: PathBuf,
-    /// The folder for feats.ark and feats.scp; or NAME.ark, with NAME.scp beside it
-    #[arg(value_name = "OUT")]
-    out: PathBuf,
+    #[command(flatten)]
+    run: RunArgs,
     /// The trained actor's directory
     #[arg(long, value_name = "DIR")]
     model: PathBuf,
     /// Write the features as they are, uncleaned: those that a recogniser for this actor is trained on
     #[arg(long)]
     bypass: bool,
-    /// Run the commands that a list of audio gives in place of files
-    #[arg(long)]
-    allow_commands: bool,
     #[command(flatten)]
     device: DeviceArgs,
 }
 
-/// Takes an utterance's noisy frames, a block at a time.
-type Sink<'a> = &'a mut dyn FnMut(&[f32]) -> Result<()>;
-
-/// The archive, as it grows.
-struct Output<'a> {
-    actor: Option<&'a Actor>,
-    writer: Writer,
-    tally: Tally<'a>,
-}
-
 pub fn run(args: &Args) -> Result<()> {
+    let RunArgs { source, out, .. } = &args.run;
     let device = args.device.start()?;
-    let (actor, input) = (Actor::load(&args.model, device)?, &args.input);
+    let actor = Actor::load(&args.model, device)?;
     let features = actor.config().features;
-    let names_file = args.out.extension().is_some_and(|extension| extension == "ark" || extension == "scp");
-    let script = if names_file { args.out.with_extension("scp") } else { args.out.join(FEATURES_FILE) };
+    let actor = (!args.bypass).then_some(&actor);
+    let mut run = Run::new("train-mimic map", &args.run, &args.bypass)?;
+    run.depends_on_model(&args.model)?;
+    run.set_threads(args.device.workers(device), auricle_tensors::init);
+
+    let names_file = out.extension().is_some_and(|extension| extension == "ark" || extension == "scp");
+    let script = if names_file { out.with_extension("scp") } else { out.join(FEATURES_FILE) };
     let archive = script.with_extension("ark");
-    let start = |tally| {
-        let writer = Writer::create(&archive, features.width)?;
-        anyhow::Ok(Output { actor: (!args.bypass).then_some(&actor), writer, tally })
-    };
-    let overwrites = || usage(format!("{} would overwrite the input; give another OUT", args.out.display()));
-    if is_same(input, &script) || is_same(&input.join(FEATURES_FILE), &script) {
-        return Err(overwrites());
-    }
+    let names = [file_name(&archive)?, file_name(&script)?];
+    let joined = if names_file { Joined::Named(&names) } else { Joined::InFolder(&names) };
 
     // A data directory may have both. Its features are Kaldi's own, which an actor trained on audio cannot read.
-    let Output { writer, tally, .. } = if names_features(input) && (features.foreign || !input.join("wav.scp").exists())
-    {
-        let table = Table::<Matrix>::open(std::slice::from_ref(input), |_| {})?;
-        if table.reads(&archive) {
-            return Err(overwrites());
-        }
-        let mut output = start(Tally::new("map", input, table.entries().len()))?;
-        for entry in table.entries() {
-            output.add(&entry.key, |sink| {
-                let (width, wanted) = (entry.width, features.width);
-                ensure!(
-                    entry.frames == 0 || width == wanted,
-                    "it has {width} values a frame, and the actor reads {wanted}"
-                );
-                sink(&table.read(entry)?.values).map(|()| Vec::new())
-            })?;
-        }
-        output
-    } else {
-        let mel = features.mel.with_context(|| takes_no_audio(&args.model))?;
-        let recordings = Recordings::list(input, args.allow_commands)?;
-        let mut output = start(recordings.tally("map"))?;
-        recordings
-            .listing
-            .entries
-            .iter()
-            .try_for_each(|entry| output.add(&entry.id, |sink| hear(&entry, mel, sink)))?;
-        output
-    };
-
-    if tally.any_succeeded() {
-        writer.commit(&script)?;
+    if names_features(source) && (features.foreign || !source.join("wav.scp").exists()) {
+        let table = Table::<Matrix>::open(std::slice::from_ref(source), |_| {})?;
+        table.files().for_each(|file| run.reads(file));
+        return run.together(
+            &table.entries().iter().map(Stored).collect::<Vec<_>>(),
+            joined,
+            |Stored(entry), part| map_features(&table, entry, features.width, Part::create(actor, part)?),
+            |parts, paths| join(parts, |Stored(entry)| &entry.key, features.width, &archive, paths),
+        );
     }
-    tally.finish(&script)
+    let mel = features.mel.with_context(|| takes_no_audio(&args.model))?;
+    run.recordings_together(
+        &Recordings::list(&args.run)?,
+        joined,
+        |recording, part| map_audio(recording, mel, Part::create(actor, part)?),
+        |parts, paths| join(parts, |recording| &recording.key, features.width, &archive, paths),
+    )
 }
 
-fn is_same(one: &Path, other: &Path) -> bool {
-    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+fn file_name(path: &Path) -> Result<&str> {
+    let name = path.file_name().and_then(|name| name.to_str());
+    name.ok_or_else(|| usage(format!("an scp file cannot name {}; choose another OUT", path.display())))
 }
 
-/// Gives `sink` a recording's features, and returns what is odd about the file.
-fn hear(entry: &Entry, mel: MelConfig, sink: Sink) -> Result<Vec<String>> {
-    let (mut reader, mut framer) = (entry.open(mel.sample_rate, Channel::default())?, Framer::new(mel));
+/// An utterance in a table of features.
+struct Stored<'a>(&'a Entry);
+
+impl Utterance for Stored<'_> {
+    fn id(&self) -> &str {
+        &self.0.key
+    }
+
+    fn content(&self) -> Option<String> {
+        Some(self.0.fingerprint())
+    }
+}
+
+fn map_features(table: &Table<Matrix>, entry: &Entry, wanted: usize, mut part: Part) -> Result<Warnings> {
+    let width = entry.width;
+    ensure!(entry.frames == 0 || width == wanted, "it has {width} values a frame, and the actor reads {wanted}");
+    part.push(&table.read(entry)?.values)?;
+    part.finish().map(|()| Warnings::new())
+}
+
+fn map_audio(recording: &Recording, mel: MelConfig, mut part: Part) -> Result<Warnings> {
+    let mut reader = recording.mono(mel.sample_rate)?;
+    let mut framer = Framer::new(mel);
     while let Some(block) = reader.next_block()? {
-        sink(&framer.push(block))?;
+        part.push(&framer.push(block))?;
     }
-    sink(&framer.finish())?;
-    Ok(reader.notes().iter().map(ToString::to_string).collect())
+    part.push(&framer.finish())?;
+    part.finish().map(|()| warnings(reader.notes()))
 }
 
-impl Output<'_> {
-    /// Cleans and writes what `read` gives its sink. One bad utterance doesn't stop the others; a failed write does.
-    fn add(&mut self, id: &str, read: impl FnOnce(Sink) -> Result<Vec<String>>) -> Result<()> {
-        let (key, mut mapper, mut values, mut written) = (key(id), self.actor.map(Mapper::new), 0, Ok(()));
-        let mut write = |frames: &[f32]| {
-            ensure!(frames.iter().all(|value| value.is_finite()), "its features are not finite");
-            values += frames.len();
-            if written.is_ok() {
-                written = self.writer.push(frames);
-            }
-            Ok(signals::check()?)
-        };
-        let notes = read(&mut |noisy| match &mut mapper {
-            Some(mapper) => write(&mapper.push(noisy)?),
-            None => write(noisy),
-        });
-        let notes = notes.and_then(|notes| {
-            mapper.map_or(Ok(()), |mapper| write(&mapper.finish()?))?;
-            Ok(notes)
-        });
-        written?;
-        let outcome = notes.and_then(|notes| {
-            ensure!(values > 0, "it is shorter than a frame");
-            ensure!(!self.writer.has(&key), "another utterance has the key {key}");
-            Ok(notes)
-        });
-        if self.tally.record(id, outcome)? { self.writer.finish(&key) } else { self.writer.discard() }
+/// One utterance's cleaned frames, as little-endian floats.
+struct Part<'a> {
+    mapper: Option<Mapper<'a>>,
+    output: Output,
+    is_empty: bool,
+}
+
+impl<'a> Part<'a> {
+    fn create(actor: Option<&'a Actor>, path: &Path) -> Result<Self> {
+        Ok(Self { mapper: actor.map(Mapper::new), output: Output::create(path)?, is_empty: true })
     }
+
+    fn push(&mut self, noisy: &[f32]) -> Result<()> {
+        let cleaned = self.mapper.as_mut().map(|mapper| mapper.push(noisy)).transpose()?;
+        self.write(cleaned.as_deref().unwrap_or(noisy))
+    }
+
+    fn finish(mut self) -> Result<()> {
+        if let Some(mapper) = self.mapper.take() {
+            self.write(&mapper.finish()?)?;
+        }
+        ensure!(!self.is_empty, "it is shorter than a frame");
+        self.output.finish()
+    }
+
+    fn write(&mut self, frames: &[f32]) -> Result<()> {
+        signals::check()?;
+        ensure!(frames.iter().all(|value| value.is_finite()), "its features are not finite");
+        self.is_empty &= frames.is_empty();
+        self.output.write(frames.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())
+    }
+}
+
+/// Writes the archive and the scp file to `paths`. The archive will end up at `place`.
+fn join<U>(parts: &[(&U, PathBuf)], key: fn(&U) -> &str, width: usize, place: &Path, paths: &[PathBuf]) -> Result<()> {
+    let mut writer = Writer::create(&paths[0], width)?;
+    for (utterance, part) in parts {
+        signals::check()?;
+        let rows = File::open(part).with_context(|| format!("cannot read {}", part.display()))?;
+        writer.append(key(utterance), &rows, rows.metadata()?.len())?;
+    }
+    atomic::write(&paths[1], writer.finish(place)?)
 }

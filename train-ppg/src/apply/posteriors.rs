@@ -2,12 +2,13 @@
 
 use std::fs::OpenOptions;
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::Result;
-use auricle_audio::MonoReader;
-use auricle_lists::{Entry, safe_cell};
+use auricle_lists::safe_cell;
 use auricle_nets::ppg::{RECOGNIZER_DIR, Recognizer, Synthesizer};
-use auricle_stage::atomic::{self, AtomicFile, write_error};
+use auricle_runner::{Output, Recording, Recordings, Warnings, warnings};
+use auricle_stage::atomic::{self, write_error};
 use serde_json::json;
 
 use super::Source;
@@ -35,10 +36,11 @@ fn positive(text: &str) -> Result<f32, &'static str> {
 
 pub fn run(args: &Args) -> Result<()> {
     let source = &args.source;
-    let (device, recordings) = source.start()?;
+    let (device, mut run) = source.start("train-ppg posteriors", &(args.temperature, args.beam))?;
     let is_synthesizer = auricle_model::family(&source.model)? == Synthesizer::FAMILY;
     let dir = if is_synthesizer { source.model.join(RECOGNIZER_DIR) } else { source.model.clone() };
     let recognizer = Recognizer::load(&dir, device)?;
+    run.depends_on_model(&dir)?;
     let labels: Vec<_> =
         (0..recognizer.alphabet().classes()).map(|label| recognizer.alphabet().symbol(label)).collect();
     let header = json!({
@@ -47,48 +49,47 @@ pub fn run(args: &Args) -> Result<()> {
         "temperature": auricle_stage::settings::to_value(&args.temperature)?,
         "labels": labels,
     });
-    atomic::write_json(&source.out.join(HEADER_FILE), &header)?;
-    let tally = recordings
-        .each("posteriors", recognizer.sample_rate(), |entry, reader| write(args, &recognizer, entry, reader))?;
-    tally.finish(&source.out)
+    run.set_shared_file(HEADER_FILE, format!("{header:#}\n"));
+    let names = |recording: &Recording| ["npy", "best.csv", "decoded"].map(|end| recording.result_name(end)).into();
+    run.each(Recordings::list(&source.run)?, names, |recording, paths| write(args, &recognizer, recording, paths))
 }
 
-fn write(args: &Args, recognizer: &Recognizer, entry: &Entry, reader: &mut MonoReader) -> Result<()> {
-    let [matrix_path, best_path, decoded_path] =
-        ["npy", "best.csv", "decoded"].map(|end| args.source.output(entry, end));
-    let (alphabet, unwritable) = (recognizer.alphabet(), |error| write_error(&matrix_path, error));
-    let (mut matrix, mut best) = (AtomicFile::create(&matrix_path)?, AtomicFile::create(&best_path)?);
+fn write(args: &Args, recognizer: &Recognizer, recording: &Recording, paths: &[PathBuf]) -> Result<Warnings> {
+    let [matrix_path, best_path, decoded_path] = paths else { unreachable!("there is a path for each name") };
+    let alphabet = recognizer.alphabet();
+    let mut reader = recording.mono(recognizer.sample_rate())?;
+    let mut matrix = Output::create(matrix_path)?;
+    let mut best = Output::create(best_path)?;
     let (mut frames, mut decoded) = (0, Vec::new());
-    matrix.write_all(&npy_header(0, 0)).and_then(|()| matrix.flush()).map_err(unwritable)?;
-    let mut rows = csv::Writer::from_writer(&mut best);
-    rows.write_record(["time_s", "label", "probability"])?;
-    each_piece(reader, recognizer.sample_rate(), recognizer.config().frame_samples(), |piece, last| {
+    matrix.write(npy_header(0, 0))?;
+    best.write("time_s,label,probability\n")?;
+    each_piece(&mut reader, recognizer.sample_rate(), recognizer.config().frame_samples(), |piece, last| {
         let mut emissions = recognizer.emissions(piece)?;
         if !last {
             // The frame on the cut is the next piece's first.
             emissions.log_probs.truncate(emissions.log_probs.len() - emissions.classes);
         }
         let posteriors = emissions.posteriors(args.temperature);
-        matrix
-            .write_all(&posteriors.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())
-            .map_err(unwritable)?;
+        matrix.write(posteriors.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())?;
+        let mut rows = csv::Writer::from_writer(Vec::new());
         for (label, frame) in emissions.best_labels().into_iter().zip(posteriors.chunks(emissions.classes)) {
             let time_s = format!("{:.4}", frames as f64 * emissions.frame_s);
-            let row = [&*time_s, &safe_cell(alphabet.symbol(label)), &format!("{:.4}", frame[label])];
-            rows.write_record(row).map_err(|error| write_error(&best_path, error.into()))?;
+            rows.write_record([&*time_s, &safe_cell(alphabet.symbol(label)), &format!("{:.4}", frame[label])])?;
             frames += 1;
         }
+        best.write(rows.into_inner()?)?;
         let labels = if args.beam == 1 { emissions.greedy() } else { emissions.beam_search(args.beam.into()) };
         decoded.extend(labels.into_iter().map(|label| alphabet.symbol(label)));
         Ok(())
     })?;
-    rows.flush().map_err(|error| write_error(&best_path, error))?;
-    drop(rows);
-    let from_start = OpenOptions::new().write(true).open(matrix.temporary_path());
-    from_start.and_then(|mut file| file.write_all(&npy_header(frames, alphabet.classes()))).map_err(unwritable)?;
-    matrix.commit()?;
-    best.commit()?;
-    atomic::write(&decoded_path, decoded.join(" ") + "\n")
+    matrix.finish()?;
+    best.finish()?;
+    let from_start = OpenOptions::new().write(true).open(matrix_path);
+    from_start
+        .and_then(|mut file| file.write_all(&npy_header(frames, alphabet.classes())))
+        .map_err(|error| write_error(matrix_path, error))?;
+    atomic::write(decoded_path, decoded.join(" ") + "\n")?;
+    Ok(warnings(reader.notes()))
 }
 
 /// The header of NumPy's format for a matrix of `f32`. It always has 128 bytes, so it can be filled in afterwards.

@@ -56,14 +56,18 @@ struct Segment {
     supervisions: Vec<Segment>,
 }
 
+/// An object that also names its audio in a flat field, as those of `infer vad` do, is read as a row.
 pub(super) fn recognises(object: &Map<String, Value>) -> bool {
     let is_cut = object.get("type").and_then(Value::as_str).is_some_and(|kind| kind.ends_with("Cut"));
-    is_cut || object.contains_key("sources") || is_supervision(object)
+    (is_cut && !has_path(object)) || object.contains_key("sources") || is_supervision(object)
 }
 
 fn is_supervision(object: &Map<String, Value>) -> bool {
-    let has_path = object.keys().any(|key| crate::columns::PATH.contains(&&*crate::columns::plain_name(key)));
-    object.contains_key("recording_id") && object.contains_key("start") && !has_path
+    object.contains_key("recording_id") && object.contains_key("start") && !has_path(object)
+}
+
+fn has_path(object: &Map<String, Value>) -> bool {
+    object.keys().any(|key| crate::columns::PATH.contains(&&*crate::columns::plain_name(key)))
 }
 
 pub(super) struct Lhotse<'a> {
