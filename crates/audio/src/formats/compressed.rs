@@ -50,6 +50,7 @@ pub(super) struct Compressed {
     end: i64,
     /// For this many more packets, the position is taken from the timestamp and not counted.
     anchors: u8,
+    packets_seen: u64,
     /// How far the recorder's clock has crept ahead of the count. A video's sound must follow the clock, and has none.
     drift_frames: i64,
     /// Frames of packets that failed since the last good one.
@@ -58,6 +59,7 @@ pub(super) struct Compressed {
     samples: Vec<f32>,
     padding_frames: usize,
     silence_frames: i64,
+    silence_is_loss: bool,
     /// What was marked as padding. It is dropped if the file ends here.
     held: Vec<f32>,
     faults: Faults,
@@ -91,11 +93,13 @@ impl Compressed {
             first: 0,
             end: span.frames.filter(|_| container == Container::Mp4).map_or(i64::MAX, |frames| frames as i64),
             anchors: 1,
+            packets_seen: 0,
             drift_frames: 0,
             failed_frames: 0,
             samples: Vec::new(),
             padding_frames: 0,
             silence_frames: 0,
+            silence_is_loss: true,
             held: Vec::new(),
             faults: Faults { slack_frames, ..Faults::default() },
         })
@@ -119,8 +123,11 @@ impl Compressed {
         let stated = self.track.frames(packet.pts.get()) - self.origin;
         let stated_frames = self.track.frames(packet.block_dur().get() as i64).max(0);
         self.padding_frames = packet.trim_end.get() as usize;
-        let slack_frames =
-            if self.anchors > 0 && self.container.has_clock() { 0 } else { self.faults.slack_frames as i64 };
+        // A fragmented MP4 file places its sound against the picture by a long first packet.
+        let is_late_start = self.container == Container::Mp4 && self.wait_frames.is_some() && self.packets_seen == 1;
+        self.packets_seen += 1;
+        let is_exact = is_late_start || (self.anchors > 0 && self.container.has_clock());
+        let slack_frames = if is_exact { 0 } else { self.faults.slack_frames as i64 };
         if self.anchors > 0 {
             self.anchors -= 1;
             self.position = stated.min(self.first);
@@ -135,11 +142,13 @@ impl Compressed {
             self.failed_frames = gap + stated_frames;
             return Ok(());
         }
-        (self.silence_frames, self.failed_frames) = (gap, 0);
+        self.silence_is_loss = !is_late_start || self.failed_frames > 0;
+        self.silence_frames = gap;
+        self.failed_frames = 0;
         if self.container.has_clock() && self.wait_frames.is_none() {
             self.drift_frames = (stated - self.position - gap).max(0);
         }
-        if let (false, Some(frames)) = (self.container.marks_padding(), self.spec.frames) {
+        if let Some(frames) = self.spec.frames.filter(|_| !self.container.marks_padding()) {
             let end = self.position + gap + (self.samples.len() / self.spec.channels) as i64;
             self.padding_frames = (end - frames as i64).max(0) as usize;
         }
@@ -197,7 +206,9 @@ impl Decoder for Compressed {
             let frames = self.silence_frames.min(SILENCE_BLOCK_FRAMES);
             self.silence_frames -= frames;
             let kept = self.advance(frames).len();
-            self.faults.lost_frames += kept as u64;
+            if self.silence_is_loss {
+                self.faults.lost_frames += kept as u64;
+            }
             block.append(&mut self.held);
             block.resize(block.len() + kept * channels, 0.0);
             return Ok(true);

@@ -1,4 +1,4 @@
-//! Damage at the ends of an Ogg file, which the demuxer passes over in silence.
+//! What the Ogg demuxer passes over in silence: damage at the ends of a file, and streams that it does not know.
 
 use std::io::Seek;
 
@@ -9,6 +9,7 @@ use crate::Cause;
 use crate::input::Input;
 
 const HEADER_BYTES: usize = 27;
+const FIRST_PAGE: u8 = 2;
 const MAX_PAGE_BYTES: usize = HEADER_BYTES + 255 + 255 * 255;
 /// Only cover art puts the first audio later than this.
 const WINDOW_BYTES: usize = 1 << 20;
@@ -48,6 +49,13 @@ pub(super) fn check_first_pages(input: &mut Input) -> Result<(), Cause> {
     while start < WINDOW_BYTES && input.peek(start + 1)?.len() > start {
         let len = Page::len(&input.peek(start + HEADER_BYTES + 255)?[start..]);
         let page = Page::read(&input.peek(start + len)?[start..]);
+        let bytes = &input.peek(start + len)?[start..];
+        // A stream's first page holds one packet, which starts with the name of its coding.
+        match bytes.get(HEADER_BYTES + 1..).filter(|_| page.is_some() && bytes[5] & FIRST_PAGE != 0) {
+            Some(packet) if packet.starts_with(b"\x80theora") => return Err(Cause::Unsupported("Ogg video".into())),
+            Some(packet) if packet.starts_with(b"Speex") => return Err(Cause::Unsupported("Speex".into())),
+            _ => {}
+        }
         match page.ok_or_else(|| Cause::damaged("one of its first pages is cut off or has a wrong checksum"))? {
             Page { end: Some(_), .. } => break,
             page => start += page.len,

@@ -129,7 +129,7 @@ impl Pcm {
         {
             return Err(Cause::AbsurdHeader(format!("{claimed} bytes of samples, where there are {present}")));
         }
-        if let (true, Some(claimed)) = (layout.fills_chunk && input.left().is_some(), layout.data_bytes) {
+        if let Some(claimed) = layout.data_bytes.filter(|_| layout.fills_chunk && input.left().is_some()) {
             let start = input.position();
             input.skip(claimed)?;
             if chunks::samples_follow(&mut input)? {
@@ -153,11 +153,6 @@ impl Pcm {
         let bytes = &mut self.bytes[..count];
         if self.layout.big_endian {
             bytes.chunks_exact_mut(self.layout.coding.bytes()).for_each(<[u8]>::reverse);
-        }
-        if self.layout.coding == Coding::Signed16 {
-            // Most corpora are so. This loop vectorises, and Symphonia's does not.
-            block.extend(bytes.as_chunks().0.iter().map(|&sample| f32::from(i16::from_le_bytes(sample)) / 32768.0));
-            return Ok(());
         }
         let audio = self.codec.decode(&Packet::new(0, Timestamp::ZERO, Duration::ZERO, &*bytes)).map_err(cause)?;
         let start = block.len();

@@ -43,7 +43,8 @@ impl Track {
         let (mut pre_skip, mut gain) = (0, 1.0);
         let decoder = if parameters.codec == CODEC_ID_OPUS {
             // Given the header, the adapter would trim one packet at most, and it ignores the gain.
-            let header = parameters.extra_data.take().filter(|_| container != Container::Mp4);
+            let header =
+                parameters.extra_data.take().filter(|_| matches!(container, Container::Ogg | Container::Matroska));
             if let Some(&[a, b, _, _, _, _, c, d]) = header.as_deref().and_then(|header| header.get(10..18)) {
                 pre_skip = u64::from(u16::from_le_bytes([a, b]));
                 gain = 10f32.powf(f32::from(i16::from_le_bytes([c, d])) / 256.0 / 20.0);

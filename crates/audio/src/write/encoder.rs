@@ -111,7 +111,8 @@ impl Plan<'_> {
         let Original { rate_hz, channels, .. } = *self.like;
         command.args(["-f", "f32le", "-ar", &rate_hz.to_string(), "-ac", &channels.to_string()]);
         command.args(coding.layout(channels).iter().flat_map(|layout| ["-channel_layout", layout]));
-        command.args(["-i", "pipe:0"]);
+        // ffmpeg sleeps for 10 ms whenever this queue is empty, so its usual eight packets would cap the speed.
+        command.args(["-thread_queue_size", "1024", "-i", "pipe:0"]);
         if let (Some(probe), Some(file)) = (self.probe, &self.like.file) {
             // AVI and MPEG-PS leave out times that other containers need.
             command.args(probe.time_option()).args(["-fflags", "+genpts"]).args(ffmpeg::GUARDS);

@@ -50,8 +50,8 @@ fn every_container_gives_its_speech_from_a_file_and_a_pipe() {
 #[test]
 fn telephone_codings_and_windows_media_are_read() {
     let studio = Studio::new();
-    studio.ffmpeg("-i plain.wav -ar 16000 call.g722 -ar 8000 call.gsm old.wma");
-    for name in ["call.g722", "call.gsm", "old.wma"] {
+    studio.ffmpeg("-i plain.wav -ar 16000 call.g722 -ar 8000 call.gsm old.wma -ar 16000 old.spx");
+    for name in ["call.g722", "call.gsm", "old.wma", "old.spx"] {
         let samples = studio.mono(name).samples;
         assert!(studio.start_in(&samples, name).unsigned_abs() < 50 * MS, "{name}");
         assert!(samples.len().abs_diff(2 * SECOND) < 50 * MS, "{name}");
@@ -60,6 +60,16 @@ fn telephone_codings_and_windows_media_are_read() {
     // ffmpeg's usual builds cannot encode AMR. These are fifty frames of 12.2 kbit/s.
     studio.save("memo", [&b"#!AMR\n"[..], &[&[0x3c][..], &[0x55; 31]].concat().repeat(50)].concat());
     assert_eq!(studio.frames("memo").0.len(), 8000);
+}
+
+#[test]
+fn adpcm_ends_where_its_header_says_and_not_with_its_last_block() {
+    let studio = Studio::new();
+    studio.ffmpeg("-i plain.wav -ar 8000 -c:a adpcm_ima_wav ima.wav");
+    let mut file = studio.bytes("ima.wav");
+    let length_at = file.windows(4).position(|id| id == b"fact").unwrap() + 8;
+    file[length_at..][..4].copy_from_slice(&16_000u32.to_le_bytes());
+    assert!(drain(as_file(&file).unwrap()).unwrap() == (studio.frames("ima.wav").0[..16_000].to_vec(), vec![]));
 }
 
 #[test]
@@ -125,6 +135,8 @@ fn a_videos_default_track_is_read() {
 fn sound_that_starts_late_keeps_its_place_against_the_picture() {
     let cases = [
         ("late.mp4", "-c:v libx264 -c:a aac"),
+        ("fragments.mp4", "-c:v mpeg4 -c:a aac -movflags frag_keyframe+empty_moov"),
+        ("late.ogv", "-c:a libvorbis"),
         ("late.mov", "-c:v mpeg4 -c:a pcm_s16le"),
         ("late.mkv", "-c:v libx264 -c:a aac"),
         ("ac3.mkv", "-c:v mpeg4 -c:a ac3"),

@@ -5,10 +5,23 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use crate::fixtures::{as_file, as_pipe, bytes, decode, drain, index, largest_difference, seeded};
-use crate::studio::rerun_with_path;
+use crate::studio::{PICTURE, Studio, our_path, rerun_with_path};
+
+/// Files of which there is no fixture, and ffmpeg's options for them.
+const MADE: [(&str, &str); 5] = [
+    ("film.webm", "-c:v libvpx -c:a libopus"),
+    ("film.mp4", "-c:v mpeg4"),
+    ("flac.mka", "-c:a flac"),
+    ("memo.caf", ""),
+    ("ima.wav", "-c:a adpcm_ima_wav"),
+];
 
 fn names(indexes: &[&str]) -> Vec<String> {
     indexes.iter().flat_map(|name| index(name)).map(|fixture| fixture.name).collect()
+}
+
+fn made_files() -> Vec<String> {
+    MADE.iter().map(|(name, _)| our_path().unwrap().join(name).display().to_string()).collect()
 }
 
 #[test]
@@ -40,8 +53,11 @@ fn a_segment_of_a_cut_off_file_is_still_exact() {
 #[test]
 fn cuts_and_corruption_are_contained() {
     // Many such files would go on to ffmpeg, which takes too long to start.
-    if std::env::var_os("PATH_IS_OURS").is_none() {
-        return rerun_with_path("damage::cuts_and_corruption_are_contained", tempfile::tempdir().unwrap().path());
+    if our_path().is_none() {
+        let studio = Studio::new();
+        let outputs = MADE.map(|(name, options)| format!("-t 0.3 -ar 8000 {options} {name}"));
+        studio.ffmpeg(&format!("{PICTURE} -i plain.wav {}", outputs.join(" ")));
+        return rerun_with_path("damage::cuts_and_corruption_are_contained", &studio.path(""));
     }
     a_cut_file_gives_a_prefix_and_a_note();
     corruption_is_contained();
@@ -78,7 +94,7 @@ proptest! {
     #![proptest_config(seeded(4000))]
 
     fn corruption_is_contained(
-        name in select([names(&["lossless.txt", "lossy.txt"]), vec!["bare.aac".into(), "bare.mp3".into()]].concat()),
+        name in select([names(&["lossless.txt", "lossy.txt"]), vec!["bare.aac".into(), "bare.mp3".into()], made_files()].concat()),
         patches in prop::collection::vec((any::<Index>(), 0..3usize, 1..5usize, prop_oneof![Just(0), Just(255), any::<u8>()]), 1..4),
         piped: bool,
         skip in select(vec![0, 50, 50_000, u64::MAX]),
@@ -95,9 +111,12 @@ proptest! {
             drain(reader)
         });
         match read {
-            Ok((samples, _)) => prop_assert!(samples.len() < 2_000_000),
+            Ok((samples, notes)) => {
+                // A timestamp that is spoilt reads as a pause, and says so.
+                prop_assert!(samples.len() < 2_000_000 || notes.iter().any(|note| note.reason() == "gaps"));
+            }
             // Only the libraries' decoders may need the net.
-            Err(error) if ["wav", "WAV", "aiff", "sph"].iter().any(|end| name.ends_with(end)) => {
+            Err(error) if ["wav", "WAV", "aiff", "sph"].iter().any(|end| name.ends_with(end)) && !name.ends_with("ima.wav") => {
                 prop_assert!(!error.to_string().contains("gave up"), "{error}");
             }
             Err(error) => prop_assert_ne!(error.reason(), "unreadable", "{}", error),

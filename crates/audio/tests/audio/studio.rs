@@ -85,10 +85,15 @@ impl Studio {
     }
 }
 
-/// Runs the test of this name again, in a process whose only programs are those in `folder`. There, `PATH_IS_OURS` is set.
+/// Runs the test of this name again, in a process whose only programs are those in `folder`.
 pub fn rerun_with_path(test: &str, folder: &Path) {
     let mut command = Command::new(std::env::current_exe().unwrap());
     let output = command.args(["--exact", test]).env("PATH", folder).env("PATH_IS_OURS", folder).output().unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
+}
+
+/// That folder, in such a process.
+pub fn our_path() -> Option<PathBuf> {
+    std::env::var_os("PATH_IS_OURS").map(PathBuf::from)
 }

@@ -1,14 +1,14 @@
 //! A recording comes back in the form in which it came.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{env, fs, io};
 
 use auricle_audio::{Depth, Original, Reader, WRITTEN_EXTENSIONS, Writer, estimate_delay, kept_extension};
 use proptest::prelude::*;
 
 use crate::fixtures::{as_file, drain, path, seeded, sweep};
-use crate::studio::{PICTURE, RATE_HZ, SECOND, Studio, rerun_with_path};
+use crate::studio::{PICTURE, RATE_HZ, SECOND, Studio, our_path, rerun_with_path};
 
 /// Writes the frames of one file to another, and says by how much peaks were lowered.
 fn pass_through(studio: &Studio, from: &str, to: &str) -> Option<f64> {
@@ -225,7 +225,7 @@ fn a_full_disk_is_told_apart() {
 
 #[test]
 fn without_ffmpeg_the_message_says_to_install_it() {
-    let Some(folder) = env::var_os("PATH_IS_OURS").map(PathBuf::from) else {
+    let Some(folder) = our_path() else {
         let studio = Studio::new();
         let others =
             "-map 1 memo.caf -map 1 -c:a adpcm_ms ms.wav -map 1 -b:a 128k radio.mp2 -map 1 -ar 16000 voice.m4a";
@@ -246,7 +246,7 @@ fn without_ffmpeg_the_message_says_to_install_it() {
 
 #[test]
 fn a_killed_ffmpeg_is_an_error_and_leaves_no_file() {
-    let Some(folder) = env::var_os("PATH_IS_OURS").map(PathBuf::from) else {
+    let Some(folder) = our_path() else {
         let studio = Studio::new();
         studio.ffmpeg("-i plain.wav sun.au");
         // This ffmpeg does the first part of its work, and dies.
