@@ -16,6 +16,7 @@ pub struct Original {
     pub depth: Depth,
     /// A pipe has none.
     pub(crate) file: Option<OriginalFile>,
+    pub(crate) has_picture: bool,
     /// Where the output starts, if it holds only a part.
     pub(crate) excerpt_start_s: Option<f64>,
 }
@@ -29,12 +30,12 @@ pub(crate) struct OriginalFile {
 impl Original {
     /// For sound that comes from no recording.
     pub fn new(rate_hz: u32, channels: usize, depth: Depth) -> Self {
-        Self { rate_hz, channels, depth, file: None, excerpt_start_s: None }
+        Self { rate_hz, channels, depth, file: None, has_picture: false, excerpt_start_s: None }
     }
 
     pub(crate) fn of_recording(spec: Spec, path: Option<PathBuf>) -> Self {
         let file = path.map(|path| OriginalFile { path, spec });
-        Self { file, ..Self::new(spec.rate_hz, spec.channels, spec.depth) }
+        Self { file, has_picture: spec.has_picture, ..Self::new(spec.rate_hz, spec.channels, spec.depth) }
     }
 
     /// For a part that starts at `start_s`. It keeps the tags, and its time code moves on; it has no picture, other tracks

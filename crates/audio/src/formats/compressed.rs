@@ -67,7 +67,7 @@ pub(super) struct Compressed {
 
 impl Compressed {
     pub(super) fn new(container: Container, packets: Packets, track: Track, span: Span) -> Result<Self, Cause> {
-        let spec = Spec { frames: span.frames, ..track.spec }.checked()?;
+        let spec = Spec { frames: span.frames, has_picture: span.after_picture.is_some(), ..track.spec }.checked()?;
         let rate_hz = u64::from(spec.rate_hz);
         let wait_left = span.after_picture.unwrap_or(0);
         if wait_left > MAX_PAUSES_S * rate_hz {

@@ -17,11 +17,12 @@ pub(crate) struct Spec {
     pub(crate) frames: Option<u64>,
     pub(crate) depth: Depth,
     pub(crate) needs_ffmpeg: bool,
+    pub(crate) has_picture: bool,
 }
 
 impl Spec {
     pub(super) fn new(rate_hz: u32, channels: usize, frames: Option<u64>, depth: Depth) -> Result<Self, Cause> {
-        Self { rate_hz, channels, frames, depth, needs_ffmpeg: false }.checked()
+        Self { rate_hz, channels, frames, depth, needs_ffmpeg: false, has_picture: false }.checked()
     }
 
     pub(super) fn checked(self) -> Result<Self, Cause> {

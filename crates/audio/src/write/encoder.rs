@@ -21,6 +21,9 @@ impl Encoder {
     pub(super) fn start(path: &Path, target: &Target, like: &Original) -> Result<Self, Failure> {
         let probe = like.file.as_ref().map(tags::probe).transpose()?.flatten();
         let plan = Plan { target, like, probe: probe.as_ref() };
+        if like.has_picture && like.file.is_none() && plan.is_whole() && target.holds == Holds::AllTracks {
+            return Err(Failure::PipedPicture);
+        }
         let coding = plan.coding();
         if like.channels > coding.most_channels() {
             return Err(Failure::TooManyChannels { channels: like.channels, most: coding.most_channels() });

@@ -40,6 +40,8 @@ pub(super) enum Failure {
     NeedsFfmpeg,
     #[error("this format holds at most {most} channels, and there are {channels}. A .wav file holds any number")]
     TooManyChannels { channels: usize, most: usize },
+    #[error("a picture cannot be copied from a pipe. Name the video's file, or write sound alone, as in .wav or .m4a")]
+    PipedPicture,
     #[error("the tags and tracks of {path} cannot be read ({cause})")]
     Original { path: String, cause: String },
     #[error("{0}")]

@@ -61,7 +61,7 @@ impl Kind {
             // These two cannot be relied on to state an encoder's delay, so they get codings that have none.
             "mkv" => ("matroska", Coding::Flac, Holds::AllTracks),
             "avi" => ("avi", Coding::Pcm("le"), Holds::AllTracks),
-            "mka" => ("matroska", Coding::Flac, Holds::Cover),
+            "mka" => ("matroska", Coding::Flac, Holds::Nothing),
             _ => return None,
         };
         Some(Self::Encoded(Target { muxer, coding, holds }))

@@ -7,7 +7,7 @@ use std::{env, fs, io};
 use auricle_audio::{Depth, Original, Reader, WRITTEN_EXTENSIONS, Writer, estimate_delay, kept_extension};
 use proptest::prelude::*;
 
-use crate::fixtures::{as_file, drain, path, seeded, sweep};
+use crate::fixtures::{as_file, as_pipe, drain, path, seeded, sweep};
 use crate::studio::{PICTURE, RATE_HZ, SECOND, Studio, our_path, rerun_with_path};
 
 /// Writes the frames of one file to another, and says by how much peaks were lowered.
@@ -214,6 +214,16 @@ fn a_dropped_or_failed_writer_leaves_the_old_file_and_nothing_else() {
         }
         assert_eq!((studio.bytes(name), studio.names().len()), (b"old".to_vec(), count), "{name}");
     }
+}
+
+#[test]
+fn a_piped_videos_picture_is_not_dropped_in_silence() {
+    let studio = Studio::new();
+    studio.ffmpeg(&format!("{PICTURE} -i plain.wav -c:v mpeg4 film.mkv"));
+    let like = as_pipe(&studio.bytes("film.mkv")).unwrap().original();
+    let error = Writer::create(&studio.path("out.mkv"), &like).err().unwrap();
+    assert!(error.to_string().contains("cannot be copied from a pipe"), "{error}");
+    assert!(Writer::create(&studio.path("out.m4a"), &like).is_ok());
 }
 
 #[test]
