@@ -12,11 +12,11 @@ use auricle_stage::atomic::{self, AtomicFile, write_error};
 use auricle_stage::fingerprint::Fingerprint;
 use auricle_stage::{Output, signals};
 
+use crate::key::Key;
 use crate::mixtures::Mixer;
 use crate::output::ShardFile;
 use crate::qualities::Qualities;
 use crate::settings::Settings;
-use crate::split::Key;
 use crate::work::{StagedFile, StagedRow};
 
 /// A shard that is written here ends once it has this many samples: an hour at 16 kHz.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use auricle_corpus::Part;
 
-use crate::split::{Key, sorted_by};
+use crate::key::{Key, sorted_by};
 
 /// The numbers of rows that go into a split together.
 pub type Group<'a> = Cow<'a, [u32]>;

@@ -12,7 +12,7 @@ use auricle_stage::atomic::{self, AtomicFile};
 use auricle_stage::{Progress, signals};
 use rayon::prelude::*;
 
-use crate::inputs::Item;
+use crate::item::Item;
 use crate::judge::Doubt;
 use crate::output::ShardFile;
 use crate::pieces::Pieces;

@@ -13,11 +13,12 @@ use crate::array::Shard;
 use crate::assemble::{Assembler, Fate};
 use crate::copies;
 use crate::judge::Doubt;
+use crate::key::{Key, sorted_by};
 use crate::mixtures::{Mixer, NoisePiece};
 use crate::patches;
 use crate::report::{self, Faults};
 use crate::settings::{Layout, Settings};
-use crate::split::{self, Key};
+use crate::split;
 use crate::stamp::{self, Stamp};
 use crate::words::Words;
 use crate::work::{Fault, Plan, StagedFile, Work};
@@ -38,7 +39,7 @@ struct Rows {
 impl Rows {
     /// Ids are unique in a listing, but the id of a piece may be that of another recording.
     fn drop_repeated(&mut self) {
-        let by_id = split::sorted_by(&self.keys, |key| key.id);
+        let by_id = sorted_by(&self.keys, |key| key.id);
         let repeats = by_id.windows(2).filter(|pair| self.keys[pair[0] as usize].id == self.keys[pair[1] as usize].id);
         self.repeated = repeats.map(|pair| pair[1]).collect();
         let mut numbers = 0..;

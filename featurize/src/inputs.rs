@@ -4,46 +4,20 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use auricle_corpus::{Part, Sound, Span};
+use auricle_corpus::Sound;
 use auricle_lists::{Entries, Entry, Listing, Options, SpeakerRule};
 use auricle_stage::fingerprint::Fingerprint;
 use auricle_stage::{Identity, usage};
-use serde::{Deserialize, Serialize};
 
 use crate::args::Args;
 use crate::holds::Holds;
+use crate::item::{Item, NoisySide};
 use crate::judge::Doubt;
 use crate::labels::{LabelFiles, Labeller};
-use crate::queue::{EntryFields, NoisySide};
 use crate::report;
 use crate::settings::Settings;
 use crate::source::{self, Source};
 use crate::work::{self, Fault, Plan};
-
-/// One recording, or a pair.
-#[derive(Serialize, Deserialize)]
-pub struct Item {
-    #[serde(with = "EntryFields")]
-    pub entry: Entry,
-    pub noisy: Option<NoisySide>,
-    pub sound: Sound,
-    /// For noise, its kind.
-    pub speaker: String,
-    /// What keeps rows together in a split that is not by speaker.
-    pub recording: String,
-    pub text: Option<String>,
-    pub spans: Option<Vec<Span>>,
-    /// The part that it is likely to end in. `Aside` holds only for the first few pieces.
-    pub likely_part: Part,
-}
-
-impl Item {
-    /// The files that it is read from.
-    pub fn files(&self) -> Vec<PathBuf> {
-        let sides = [Some(&self.entry), self.noisy.as_ref().map(|noisy| &noisy.0)];
-        sides.into_iter().flatten().filter_map(source::file).map(Path::to_owned).collect()
-    }
-}
 
 /// Its units are those of the speech, then those of the noise, then those of the rooms.
 #[derive(Default)]

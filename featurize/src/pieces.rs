@@ -5,7 +5,7 @@ use auricle_corpus::{Sound, Utterance};
 use auricle_lists::{Entry, transcript_fits};
 use auricle_signal::mix::{power, scale};
 
-use crate::inputs::Item;
+use crate::item::Item;
 use crate::judge::{self, Doubt, Use};
 use crate::labels;
 use crate::pair::{self, Alignment};

@@ -1,18 +1,15 @@
 //! The units that a shard has yet to do, kept on disk so that decoding takes the same memory for any corpus.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use auricle_audio::{Headerless, Location};
-use auricle_lists::Entry;
 use auricle_stage::atomic::write_error;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::inputs::{Inputs, Item};
+use crate::inputs::Inputs;
+use crate::item::Item;
 
 pub struct Queue {
     /// It has no name, so it goes with the process.
@@ -58,49 +55,5 @@ impl Queue {
         let mut json = vec![0; queued.bytes];
         self.file.read_exact_at(&mut json, queued.offset).context("cannot read the queue of recordings")?;
         Ok(serde_json::from_slice(&json)?)
-    }
-}
-
-/// An optional [`Entry`] needs a type of its own to be queued.
-#[derive(Serialize, Deserialize)]
-pub struct NoisySide(#[serde(with = "EntryFields")] pub Entry);
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Entry")]
-pub struct EntryFields {
-    id: String,
-    speaker: Option<String>,
-    #[serde(with = "LocationFields")]
-    location: Location,
-    recording: Option<String>,
-    start_s: f64,
-    duration_s: Option<f64>,
-    channel: Option<usize>,
-    file_channel: Option<usize>,
-    text: Option<String>,
-    headerless: Option<Headerless>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Location")]
-enum LocationFields {
-    File(#[serde(with = "AnyPath")] PathBuf),
-    Command {
-        line: String,
-        #[serde(with = "AnyPath")]
-        directory: PathBuf,
-    },
-}
-
-/// Serde refuses a path that is not UTF-8, but not an `OsStr`.
-struct AnyPath;
-
-impl AnyPath {
-    fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
-        path.as_os_str().serialize(serializer)
-    }
-
-    fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PathBuf, D::Error> {
-        OsString::deserialize(deserializer).map(PathBuf::from)
     }
 }

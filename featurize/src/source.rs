@@ -7,8 +7,9 @@ use auricle_audio::Location;
 use auricle_corpus::{Part, Sound};
 use auricle_lists::{Entries, Entry};
 
+use crate::key::{Key, UNKNOWN_SPEAKER, runs, sorted_by};
 use crate::settings::Settings;
-use crate::split::{self, Key, UNKNOWN_SPEAKER};
+use crate::split;
 
 /// Even a small corpus has this many units, to keep threads and shards busy.
 const MIN_UNITS: usize = 32;
@@ -92,7 +93,7 @@ impl Source {
         };
         self.used.iter_mut().zip(parts).for_each(|((_, likely), part)| *likely = part);
         // A speaker with a few long recordings keeps aside the first pieces of one.
-        for rows in split::runs(&keys, &split::sorted_by(&keys, |key| *key), |key| key.speaker) {
+        for rows in runs(&keys, &sorted_by(&keys, |key| *key), |key| key.speaker) {
             let first =
                 rows.iter().map(|&row| row as usize).find(|&row| matches!(self.used[row].1, Part::Train | Part::Aside));
             if let Some(first) = first.filter(|&row| own_bytes(&self.entry(row)) > LONG_FILE_BYTES) {

@@ -13,7 +13,8 @@ use auricle_stage::fingerprint::{self, Fingerprint};
 use auricle_stage::{Manifest, atomic, signals, versioned};
 use serde::{Deserialize, Serialize};
 
-use crate::work::VERSION;
+/// Of the stamps that are kept beside a dataset.
+const VERSION: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stamp {

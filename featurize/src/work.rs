@@ -14,7 +14,7 @@ use crate::judge::Doubt;
 use crate::settings::Settings;
 use crate::stamp::Stamp;
 
-/// Of the files in `.work/`, and of the stamps that outlive it.
+/// Of the files in `.work/`.
 pub const VERSION: u32 = 1;
 
 const DIR: &str = ".work";

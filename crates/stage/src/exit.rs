@@ -3,17 +3,13 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
-use crate::{note, signals};
+use crate::note;
+use crate::signals::{self, Stopped};
 
 /// Bad usage or settings: exit code 2, wherever it stands in an error's chain.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Usage(pub String);
-
-/// The stage saved its work and can be resumed: exit code 75.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Stopped(pub String);
 
 /// The message of a caught panic. tch reports libtorch's errors by panicking.
 #[derive(Debug, thiserror::Error)]

@@ -24,8 +24,9 @@ pub mod versioned;
 
 pub use arguments::arguments;
 pub use directory::{StageDir, set_aside, stored_identity};
-pub use exit::{Panic, Stopped, Usage, catch_panic, main, usage};
+pub use exit::{Panic, Usage, catch_panic, main, usage};
 pub use identity::Identity;
 pub use lock::Lock;
 pub use manifest::{Manifest, Output};
 pub use progress::Progress;
+pub use signals::Stopped;

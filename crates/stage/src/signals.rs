@@ -6,7 +6,10 @@ use std::sync::{Arc, LazyLock};
 use anyhow::Context;
 use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ};
 
-use crate::Stopped;
+/// The stage saved its work and can be resumed: exit code 75.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Stopped(pub String);
 
 static STOP: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
