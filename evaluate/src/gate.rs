@@ -1,7 +1,7 @@
 //! Limits on means, for a user's own continuous integration.
 
 use anyhow::{Result, bail};
-use auricle_stage::usage;
+use auricle_stage::{say, usage};
 
 use crate::scores::{BASELINES, CLEAN, Plan};
 use crate::summary::{Figure, Named};
@@ -92,7 +92,7 @@ impl GateArgs {
             bail!("the gate failed:\n  {}", failures.join("\n  "));
         }
         if self.limits().next().is_some() {
-            println!("The gate passed.");
+            say!("The gate passed.");
         }
         Ok(())
     }

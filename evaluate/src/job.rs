@@ -1,7 +1,7 @@
 //! One evaluation from start to end, under the stage contract.
 
 use anyhow::{Result, bail};
-use auricle_stage::{Identity, StageDir, atomic, fingerprint, threads};
+use auricle_stage::{Identity, StageDir, atomic, fingerprint, note, say, threads};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -118,10 +118,10 @@ impl Job {
         workers::forget(out);
         dir.finish(&outputs.collect::<Vec<_>>(), &means)?;
 
-        print!("{}", tables::render(&all, &summary, Style::Text));
-        summary.notes.iter().for_each(|note| eprintln!("note: {note}"));
-        summary.skipped.iter().for_each(|family| eprintln!("skipped {family}"));
-        println!("Report: {}", out.join("index.html").display());
+        say!("{}", tables::render(&all, &summary, Style::Text).trim_end_matches('\n'));
+        summary.notes.iter().for_each(|note| note!("note: {note}"));
+        summary.skipped.iter().for_each(|family| note!("skipped {family}"));
+        say!("Report: {}", out.join("index.html").display());
         Ok(means)
     }
 }

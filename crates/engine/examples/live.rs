@@ -4,6 +4,8 @@
 //! arecord -t raw -f FLOAT_LE -r 16000 | cargo run --release -p auricle-engine --example live | aplay -t raw -f FLOAT_LE -r 16000
 //! ```
 
+#![allow(clippy::print_stderr)]
+
 use std::io::{self, Read, Write};
 
 use auricle_engine::{Channels, Denoiser, Detector, Event, SegmentRules, Track};

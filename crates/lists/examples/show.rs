@@ -12,7 +12,7 @@ fn main() -> ExitCode {
         // The reader, such as `head`, has seen enough.
         Err(error) if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            auricle_stage::note!("error: {error}");
             ExitCode::FAILURE
         }
     }
