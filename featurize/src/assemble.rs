@@ -5,8 +5,9 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use auricle_corpus::container::Format;
 use auricle_corpus::index::{self, IndexRow, IndexWriter};
-use auricle_corpus::shard::{Format, ShardReader};
+use auricle_corpus::shard::ShardReader;
 use auricle_corpus::{Part, PartSummary, Sound, SpanKind, Utterance};
 use auricle_stage::atomic::{self, AtomicFile, write_error};
 use auricle_stage::fingerprint::Fingerprint;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use auricle_corpus::Utterance;
-use auricle_corpus::shard::{Address, ShardReader};
+use auricle_corpus::container::Address;
+use auricle_corpus::shard::ShardReader;
 use auricle_signal::mix::{looped, mix_at_snr, power};
 use auricle_signal::random::{RngExt, SliceRandom, Stream, named_stream, stream};
 

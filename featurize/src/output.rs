@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use auricle_corpus::shard::{Address, ShardWriter};
+use auricle_corpus::container::Address;
+use auricle_corpus::shard::ShardWriter;
 use auricle_corpus::{Checksums, FrontEnd, Utterance};
 use auricle_stage::Output;
 use auricle_stage::atomic::{AtomicFile, write_error};

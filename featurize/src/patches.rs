@@ -90,7 +90,7 @@ impl Cutter<'_> {
             signals::check()?;
             let scene = self.scene(part, number)?;
             for start in scene.patch_starts(&self.front_end).step_by(self.settings.samples(self.settings.patch_hop_s)) {
-                writer.write(&scene.patch(&self.front_end, start)).map_err(named)?;
+                writer.write(scene.patch(&self.front_end, start)).map_err(named)?;
             }
         }
         writer.close().map_err(named)?;

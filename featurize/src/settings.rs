@@ -2,7 +2,8 @@
 
 use auricle_audio::Channel;
 use auricle_corpus::FeatureSpec;
-use auricle_corpus::shard::{Format, Header, NO_HDF5};
+use auricle_corpus::container::{Format, NO_HDF5};
+use auricle_corpus::shard::Header;
 use auricle_signal::mel::MelConfig;
 use auricle_signal::stft::StftConfig;
 use auricle_stage::settings::Checks;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use auricle_corpus::shard::{Address, Format};
+use auricle_corpus::container::{Address, Format};
 use auricle_corpus::{AudioId, Checksums, SpanKind};
 use auricle_signal::quality::Quality;
 use auricle_stage::{Identity, Output, atomic, versioned};

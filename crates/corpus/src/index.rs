@@ -11,7 +11,7 @@ use auricle_stage::versioned;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::shard::Address;
+use crate::container::Address;
 use crate::{AudioId, Checksums, Part};
 
 /// The index's name in a dataset's directory.

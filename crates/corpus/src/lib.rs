@@ -7,6 +7,7 @@ pub mod activity;
 mod audio_id;
 mod cache;
 mod checksums;
+pub mod container;
 mod dataset;
 mod features;
 mod floats;

@@ -8,8 +8,9 @@ use anyhow::{Context, Result, anyhow};
 use auricle_signal::quality::Quality;
 
 use crate::cache::Cache;
+use crate::container::Address;
 use crate::index::IndexRow;
-use crate::shard::{Address, ShardReader};
+use crate::shard::ShardReader;
 use crate::{AudioId, Checksums, Features, FrontEnd, Utterance};
 
 /// The audio that a table keeps: four minutes at 16 kHz, enough for a batch and its babble. The rest of a

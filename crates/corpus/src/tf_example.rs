@@ -6,8 +6,6 @@ use anyhow::{Context, Result};
 use prost::Message;
 use prost::bytes::Bytes;
 
-use crate::floats;
-
 /// One example. Its features are kept sorted by name, so equal examples encode to equal bytes.
 #[derive(Clone, PartialEq, Message)]
 pub struct TfExample {
@@ -67,11 +65,6 @@ impl TfExample {
         self.features.feature.insert(name.into(), Feature { bytes, ..Feature::default() });
     }
 
-    /// Sets a `bytes_list` of one value that holds little-endian floats.
-    pub fn set_raw_floats(&mut self, name: &str, values: &[f32]) {
-        self.set_bytes(name, floats::to_bytes(values));
-    }
-
     /// Sets a `float_list`.
     pub fn set_floats(&mut self, name: &str, value: Vec<f32>) {
         self.features.feature.insert(name.into(), Feature { floats: Some(FloatList { value }), ..Feature::default() });
@@ -87,12 +80,6 @@ impl TfExample {
     /// The first value of a `bytes_list`.
     pub fn bytes(&self, name: &str) -> Option<&[u8]> {
         Some(self.features.feature.get(name)?.bytes.as_ref()?.value.first()?)
-    }
-
-    /// The first value of a `bytes_list`, as little-endian floats; `None` too if it is not a whole number of them.
-    pub fn raw_floats(&self, name: &str) -> Option<Vec<f32>> {
-        let bytes = self.bytes(name).filter(|bytes| bytes.len().is_multiple_of(size_of::<f32>()))?;
-        Some(floats::from_bytes(bytes).collect())
     }
 
     /// A `float_list`.

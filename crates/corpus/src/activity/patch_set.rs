@@ -12,6 +12,7 @@ use auricle_stage::{Progress, signals};
 
 use super::patch_file;
 use crate::cache::Cache;
+use crate::container::{Address, Format};
 use crate::{Shuffle, floats};
 
 /// The patches that a set keeps: 100 MB, which holds a [`Shuffle`]'s window.
@@ -22,7 +23,7 @@ const EPOCHS_KEPT: usize = 2;
 
 struct Block {
     file: usize,
-    place: u64,
+    first: Address,
     patches: usize,
 }
 
@@ -45,7 +46,7 @@ impl PatchSet {
         let paths = source.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut files: Vec<PathBuf> = paths.with_context(|| format!("cannot read {}", source.display()))?;
         let hidden = |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-        files.retain(|path| patch_file::format_of(path).is_some() && !hidden(path) && !path.is_dir());
+        files.retain(|path| Format::of(path).is_ok() && !hidden(path) && !path.is_dir());
         files.sort();
         Ok(files)
     }
@@ -58,8 +59,8 @@ impl PatchSet {
         let (mut blocks, mut fingerprint) = (Vec::new(), Fingerprint::default());
         let (mut front_end, mut all_ours, mut model_labelled) = (None, true, false);
         for (file, path) in files.iter().enumerate() {
-            let mut place = 0;
-            while let Some(block) = patch_file::read(path, place)? {
+            let mut first = Address::default();
+            while let Some(block) = patch_file::read(path, first)? {
                 signals::check()?;
                 // The blocks decide the order of training, so their sizes are part of the content.
                 fingerprint.add(block.patches.iter().map(|patch| u8::from(patch.is_speech)).collect::<Vec<_>>());
@@ -72,8 +73,8 @@ impl PatchSet {
                     let same = *front_end.get_or_insert(header.front_end) == header.front_end;
                     ensure!(same, "{} was made with another front end than the files before it", path.display());
                 }
-                blocks.push(Block { file, place, patches: block.patches.len() });
-                place = block.next;
+                blocks.push(Block { file, first, patches: block.patches.len() });
+                first = block.next;
             }
             progress.advance(1);
         }
@@ -119,7 +120,7 @@ impl PatchSet {
 
     fn read(&self, block: &Block) -> Result<Vec<Patch>> {
         let path = &self.files[block.file];
-        let patches = patch_file::read(path, block.place)?.map(|found| found.patches);
+        let patches = patch_file::read(path, block.first)?.map(|found| found.patches);
         let patches = patches.filter(|patches| patches.len() == block.patches);
         patches.with_context(|| format!("{} has changed since it was opened", path.display()))
     }
@@ -147,7 +148,8 @@ impl PatchOrder<'_> {
         let (block, row) = (&self.set.blocks[number], usize::from(rows[(position % self.epoch_len()) as usize]));
         let patches =
             self.set.cache.get_or_load(number, || anyhow::Ok((self.set.read(block)?.into(), block.patches)))?;
-        Ok((format!("{}@{}+{row}", self.set.files[block.file].display(), block.place), patches[row].clone()))
+        let file = self.set.files[block.file].display();
+        Ok((format!("{file}@{}+{}", block.first.group, block.first.row as usize + row), patches[row].clone()))
     }
 
     fn rows_of(&self, epoch: u64) -> Arc<[u16]> {

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use auricle_corpus::container::Format;
 use auricle_corpus::index::IndexRow;
-use auricle_corpus::shard::{Format, Header, ShardWriter};
+use auricle_corpus::shard::{Header, ShardWriter};
 use auricle_corpus::{
     AudioId, Checksums, Dataset, Features, FrontEnd, Part, Shuffle, SplitRule, Table, TableBuilder, Utterance,
 };
@@ -12,7 +13,7 @@ use tempfile::TempDir;
 
 use crate::rows::{FORMATS, mel, row, write};
 
-fn index_row(row: &Utterance, shard: &str, address: auricle_corpus::shard::Address) -> IndexRow {
+fn index_row(row: &Utterance, shard: &str, address: auricle_corpus::container::Address) -> IndexRow {
     let (id, speaker, num_samples) = (row.id.clone(), row.speaker.clone(), row.samples.len() as u32);
     let checksums = Some(Checksums::of(row, &[], &[]));
     IndexRow {

@@ -15,11 +15,10 @@ fn an_example_has_the_wire_format_of_its_schema() {
     example.set_integers("a", vec![1]);
     // Example.features { feature { key: "a" value { int64_list { value: [1] } } } }
     assert_eq!(example.to_record(), [0x0a, 12, 0x0a, 10, 0x0a, 1, b'a', 0x12, 5, 0x1a, 3, 0x0a, 1, 1]);
-    example.set_raw_floats("b", &[1.0, -2.0]);
-    example.set_bytes("odd", "abcde");
+    example.set_bytes("b", "abcde");
     let back = TfExample::from_record(example.to_record()).unwrap();
-    assert_eq!((back.integers("a"), back.raw_floats("b")), (Some(&[1][..]), Some(vec![1.0, -2.0])));
-    assert_eq!((back.raw_floats("odd"), back.floats("a")), (None, None));
+    assert_eq!((back.integers("a"), back.bytes("b")), (Some(&[1][..]), Some(&b"abcde"[..])));
+    assert_eq!(back.floats("a"), None);
 }
 
 #[test]

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use auricle_corpus::shard::{Address, Format, Header, ShardWriter};
+use auricle_corpus::container::{Address, Format};
+use auricle_corpus::shard::{Header, ShardWriter};
 use auricle_corpus::{FeatureSpec, FrontEnd, Span, SpanKind, Utterance};
 use auricle_signal::mel::MelConfig;
 

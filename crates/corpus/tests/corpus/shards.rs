@@ -4,7 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use auricle_corpus::shard::{Address, Format, ShardReader};
+use auricle_corpus::container::{Address, Format};
+use auricle_corpus::shard::ShardReader;
 use auricle_corpus::{FeatureSpec, FrontEnd, Utterance};
 use auricle_signal::mel::MelConfig;
 use proptest::prelude::*;

@@ -5,8 +5,9 @@ mod scenes;
 
 use std::f32::consts::TAU;
 
+use auricle_corpus::container::Format;
 use auricle_corpus::index::{IndexRow, IndexWriter};
-use auricle_corpus::shard::{Format, Header, ShardWriter};
+use auricle_corpus::shard::{Header, ShardWriter};
 use auricle_corpus::{Dataset, Part, Utterance};
 use auricle_signal::mel::MelConfig;
 use auricle_signal::stft::Stft;

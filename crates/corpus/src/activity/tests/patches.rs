@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use tempfile::TempDir;
 
 use crate::activity::{PatchHeader, PatchSet, PatchWriter};
-use crate::shard::Format;
+use crate::container::Format;
 
 const FORMATS: [Format; 3] = [Format::Parquet, Format::Tfrecord, Format::Hdf5];
 
@@ -20,7 +20,7 @@ fn write(path: &Path, format: Format, numbers: std::ops::Range<usize>) -> PathBu
     let path = path.with_extension(format.extension());
     let mut writer =
         PatchWriter::create(&path, format, &PatchHeader::new(PatchConfig::reference(16_000), true)).unwrap();
-    numbers.for_each(|number| writer.write(&patch(number)).unwrap());
+    numbers.for_each(|number| writer.write(patch(number)).unwrap());
     writer.close().unwrap();
     path
 }
@@ -85,7 +85,7 @@ fn version_1_files_still_open_and_a_newer_one_is_refused() {
     header["format_version"] = 2.into();
     let path = dir.path().join("newer.tfrecords");
     let mut writer = PatchWriter::create(&path, Format::Tfrecord, &serde_json::from_value(header).unwrap()).unwrap();
-    writer.write(&patch(0)).and_then(|()| writer.close()).unwrap();
+    writer.write(patch(0)).and_then(|()| writer.close()).unwrap();
     assert!(format!("{:#}", read(&path).unwrap_err()).contains("format version 2"));
 }
 

@@ -1,8 +1,8 @@
-//! Shards as Parquet files.
+//! Rows in Parquet files.
 
 mod read;
 mod signal_page;
 mod write;
 
 pub(super) use read::open;
-pub(super) use write::Writer;
+pub(super) use write::create;
