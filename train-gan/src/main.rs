@@ -1,11 +1,13 @@
 //! `train-gan`: trains a denoiser in alternating regression and LSGAN phases.
 
 mod crops;
+mod family;
 mod gan;
 mod network;
 mod regression;
 mod settings;
 mod validation;
+mod validation_set;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -19,7 +21,7 @@ use clap::Parser;
 use crate::crops::Crops;
 use crate::gan::Gan;
 use crate::settings::GanSettings;
-use crate::validation::ValidationSet;
+use crate::validation_set::ValidationSet;
 
 /// Trains a denoiser in alternating regression and LSGAN phases. Its settings are the recipe's [gan] section.
 #[derive(Parser)]

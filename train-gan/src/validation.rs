@@ -1,22 +1,17 @@
 //! Validation on the dataset's fixed mixtures: the regression loss, PESQ and STOI, and how the two networks stand.
 
-use anyhow::{Result, ensure};
-use auricle_corpus::{Dataset, Part};
-use auricle_mixing::{Example, Targets, Use};
+use anyhow::Result;
 use auricle_nets::Denoiser;
 use auricle_nets::discriminator::{Discriminator, least_squares};
 use auricle_nets::padded::Waves;
 use auricle_tensors::{Role, Shared};
 use auricle_trainer::gradient::flat_gradients;
-use auricle_trainer::{Batch, Clip, Family, Validation, spread};
+use auricle_trainer::{Batch, Clip, Validation};
 use tch::{Kind, Tensor};
 
 use crate::crops::sides;
 use crate::gan::Gan;
-use crate::settings::GanSettings;
-
-/// Validation takes the start of a longer utterance, so that its time and memory are bounded.
-const LONGEST_S: usize = 8;
+use crate::validation_set::ValidationSet;
 
 type Metric = fn(&[f32], &[f32], u32) -> Option<f64>;
 const METRICS: [(&str, Metric); 3] = [
@@ -25,45 +20,11 @@ const METRICS: [(&str, Metric); 3] = [
     ("si_sdr", |clean, enhanced, _| auricle_metrics::si_sdr(clean, enhanced).ok()),
 ];
 
-pub struct ValidationSet {
-    pub sample_rate: u32,
-    pub pairs: Vec<Example>,
-    pub threads: usize,
-}
-
 impl ValidationSet {
-    /// Utterances that are spread evenly over the clean ones of the validation split.
-    pub fn read(dataset: &Dataset, settings: &GanSettings, threads: usize) -> Result<Self> {
-        let (table, sample_rate, dir) = (dataset.table(Part::Valid), dataset.sample_rate(), dataset.dir().display());
-        ensure!(
-            !table.is_empty(),
-            "{dir} has no validation utterances. Run featurize on more audio, and without --split."
-        );
-        let mut pairs = Vec::new();
-        let clean_rows = Targets::judge(dataset, Part::Valid, &settings.mix, Use::Answer)?.rows();
-        for &row in spread(&clean_rows, settings.valid_utterances) {
-            let utterance = table.read(row)?;
-            let start = |samples: &[f32]| samples[..samples.len().min(LONGEST_S * sample_rate as usize)].to_vec();
-            let pair = |noisy| Example {
-                id: utterance.id.clone(),
-                clean: start(&utterance.samples),
-                noisy: start(noisy),
-                rate_hz: sample_rate,
-            };
-            pairs.extend(utterance.noisy.as_deref().map(pair));
-        }
-        ensure!(
-            !pairs.is_empty(),
-            "{dir} has no noisy speech to validate on. Run featurize with --noise, or with --clean and --noisy."
-        );
-        Ok(Self { sample_rate, pairs, threads })
-    }
-
     pub fn score(&self, gan: &Gan, with_metric: bool) -> Result<Validation> {
         let (mut sum, mut outputs) = (0.0, Vec::new());
         for pair in &self.pairs {
-            let [clean, noisy] =
-                [&pair.clean, &pair.noisy].map(|samples| Waves::single(samples, gan.weights().device()));
+            let [clean, noisy] = [&pair.clean, &pair.noisy].map(|samples| Waves::single(samples, gan.weights.device()));
             let denoised = gan.generator.forward(&noisy);
             sum += gan.regression(&denoised, &clean).total.double_value(&[0]) * pair.clean.len() as f64;
             outputs.push(Vec::<f32>::try_from(denoised.waves().samples().get(0))?);
@@ -120,7 +81,7 @@ impl ValidationSet {
     ) -> [(&'static str, f64); 2] {
         let length = gan.sample.clean.size()[1] as usize;
         let logit =
-            |piece: &[f32]| discriminator.forward(&Waves::single(piece, gan.weights().device())).double_value(&[0]);
+            |piece: &[f32]| discriminator.forward(&Waves::single(piece, gan.weights.device())).double_value(&[0]);
         let (mut pieces, mut right, mut ranked) = (0.0, 0.0, 0.0);
         for (pair, output) in self.pairs.iter().zip(outputs) {
             let length = length.min(output.len());
@@ -147,7 +108,7 @@ fn adversarial_share(gan: &Gan, discriminator: &Discriminator) -> Result<f64> {
         (name.starts_with(Denoiser::SCOPE) && tensor.requires_grad()).then_some(tensor)
     };
     let parameters: Vec<Shared> =
-        gan.weights().with_role(Role::Parameter).into_iter().filter_map(own).map(Into::into).collect();
+        gan.weights.with_role(Role::Parameter).into_iter().filter_map(own).map(Into::into).collect();
     if parameters.is_empty() {
         return Ok(0.0);
     }

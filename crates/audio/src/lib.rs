@@ -1,8 +1,8 @@
 //! Audio decoding, resampling and writing.
 //!
 //! A [`Reader`] recognises a file, a pipe or a command's output by its content and streams its frames. A [`MonoReader`]
-//! turns them into one channel at the working rate and collects [`Note`]s on what is doubtful; [`read_mono`] does both
-//! in one call. A [`Writer`] gives a recording back in the form of its [`Original`]. Memory never depends on what a
+//! turns them into one channel at the working rate and collects [`Note`]s on what is doubtful.
+//! A [`Writer`] gives a recording back in the form of its [`Original`]. Memory never depends on what a
 //! header claims, and no input panics.
 
 mod delay;
@@ -30,7 +30,7 @@ pub use formats::{has_audio_extension, is_audio};
 pub use headerless::HeaderlessFlags;
 pub use headerless::{Headerless, RawCoding};
 pub use mixdown::Channel;
-pub use mono::{Mono, MonoReader, Selection, read_mono};
+pub use mono::{Mono, MonoReader, Selection};
 pub use note::Note;
 pub use original::Original;
 pub use reader::{Location, Reader};

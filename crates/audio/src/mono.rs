@@ -1,7 +1,5 @@
 //! A recording as one channel at a chosen rate.
 
-use std::path::Path;
-
 use crate::mixdown::{Channel, Mixdown};
 use crate::{Cause, Error, Note, Reader, Resampler, resampled_len};
 
@@ -26,11 +24,6 @@ pub struct Mono {
     pub samples: Vec<f32>,
     /// What is doubtful about them.
     pub notes: Vec<Note>,
-}
-
-/// Reads a whole file as one channel at `rate_hz`. Use [`MonoReader`] where it may be long.
-pub fn read_mono(path: impl AsRef<Path>, rate_hz: u32) -> Result<Mono, Error> {
-    MonoReader::new(Reader::open(path)?, rate_hz, Selection::default())?.read_to_end()
 }
 
 /// Streams a recording, or a segment of it, as one channel of finite samples at a chosen rate, in bounded memory.

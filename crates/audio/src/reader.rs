@@ -55,13 +55,9 @@ impl Reader {
         Self::from_location(&Location::File(path.as_ref().to_owned()))
     }
 
-    /// Opens any stream of bytes, such as standard input. `name` is for messages.
-    pub fn from_stream(name: impl Into<String>, stream: impl Read + Send + Sync + 'static) -> Result<Self, Error> {
-        Self::from_stream_or(name, stream, None)
-    }
-
-    /// As [`Self::from_stream`]. A stream with no header is read as `headerless` says.
-    pub fn from_stream_or(
+    /// Opens any stream of bytes, such as standard input. `name` is for messages. A stream with no header is read as
+    /// `headerless` says.
+    pub fn from_stream(
         name: impl Into<String>,
         stream: impl Read + Send + Sync + 'static,
         headerless: Option<Headerless>,

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use anyhow::Result;
 
-use crate::{Matrix, value};
+use crate::value;
 
 pub enum Method {
     /// `CM`: each column has four quantiles, and then a byte for each value, between them.
@@ -18,7 +18,8 @@ pub enum Method {
 /// The bytes that stand for a column's quantiles.
 const KNOTS: [f32; 4] = [0.0, 64.0, 192.0, 255.0];
 
-pub fn read(input: &mut impl Read, method: Method) -> Result<Matrix> {
+/// The number of columns, and the values row after row.
+pub fn read(input: &mut impl Read, method: Method) -> Result<(usize, Vec<f32>)> {
     let (lowest, range) = (f32::from_le_bytes(value::word(input)?), f32::from_le_bytes(value::word(input)?));
     let (rows, columns) = (value::bare_size(input)?, value::bare_size(input)?);
     let count = rows.saturating_mul(columns);
@@ -42,5 +43,5 @@ pub fn read(input: &mut impl Read, method: Method) -> Result<Matrix> {
             (0..count).map(|index| at((index / columns, index % columns))).collect()
         }
     };
-    Ok(Matrix { columns, values })
+    Ok((columns, values))
 }

@@ -26,6 +26,10 @@ impl Matrix {
     }
 }
 
+fn unpacked(input: &mut impl BufRead, method: Method) -> Result<Matrix> {
+    compressed::read(input, method).map(|(columns, values)| Matrix { columns, values })
+}
+
 fn plain<const N: usize>(input: &mut impl BufRead, decode: impl Fn([u8; N]) -> f32) -> Result<Matrix> {
     let (rows, columns) = (value::size(input)?, value::size(input)?);
     let bytes = value::bytes(input, rows.saturating_mul(columns).saturating_mul(N))?;
@@ -38,9 +42,9 @@ impl Value for Matrix {
         match &*value::token(input)?.context("it is cut off")? {
             "FM" => plain(input, f32::from_le_bytes),
             "DM" => plain(input, |bytes| f64::from_le_bytes(bytes) as f32),
-            "CM" => compressed::read(input, Method::ByColumn),
-            "CM2" => compressed::read(input, Method::TwoBytes),
-            "CM3" => compressed::read(input, Method::OneByte),
+            "CM" => unpacked(input, Method::ByColumn),
+            "CM2" => unpacked(input, Method::TwoBytes),
+            "CM3" => unpacked(input, Method::OneByte),
             "FV" | "DV" => bail!("it is a vector, and not a matrix"),
             other => bail!("its type {} is not that of a matrix", quoted(other)),
         }?

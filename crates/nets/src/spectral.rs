@@ -1,7 +1,8 @@
 //! The differentiable twins of `auricle_signal`'s STFT and mel. They share its settings, windows and filter banks.
 
 use auricle_signal::mel::MelConfig;
-use auricle_signal::stft::{self, MIN_OVERLAP, Padding, StftConfig};
+use auricle_signal::stft::{self, Padding, StftConfig};
+use auricle_signal::synthesis::MIN_OVERLAP;
 use auricle_tensors::{Autocast, Backend, Shared, fused};
 use tch::Tensor;
 

@@ -19,11 +19,13 @@ mod sound;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod utterance;
 mod workspace;
 
 pub use args::{RunArgs, is_stream};
 pub use output::Output;
 pub use recording::{Recording, Warnings, warnings};
 pub use recordings::Recordings;
-pub use run::{Joined, Run, Utterance};
+pub use run::{Joined, Run};
 pub use sound::Sound;
+pub use utterance::Utterance;

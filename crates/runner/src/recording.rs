@@ -11,7 +11,7 @@ use auricle_stage::fingerprint::{self, Fingerprint};
 use auricle_stage::usage;
 
 use crate::args::{is_dash, is_stream, real_path};
-use crate::run::Utterance;
+use crate::utterance::Utterance;
 
 /// What is doubtful about a recording whose result was made all the same.
 pub type Warnings = Vec<String>;
@@ -55,7 +55,7 @@ impl Recording {
                 Err(usage("IN is -, but standard input is a terminal. Pipe audio into it, or name a file."))
             }
             Location::File(path) if is_dash(path) => {
-                Ok(Reader::from_stream_or("standard input", std::io::stdin(), self.entry.headerless)?)
+                Ok(Reader::from_stream("standard input", std::io::stdin(), self.entry.headerless)?)
             }
             _ => Ok(self.entry.reader()?),
         }

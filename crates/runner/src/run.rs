@@ -17,15 +17,8 @@ use crate::guard::Guard;
 use crate::recording::{Recording, Warnings};
 use crate::recordings::Recordings;
 use crate::tally::{Tally, in_users_terms};
+use crate::utterance::Utterance;
 use crate::workspace::{Workspace, publish};
-
-/// What a model is put over.
-pub trait Utterance: Sync {
-    /// For messages.
-    fn id(&self) -> &str;
-    /// A fingerprint of all that its results depend on, if that can be known ahead.
-    fn content(&self) -> Option<String>;
-}
 
 /// The names of the files that all utterances share.
 pub enum Joined<'a> {

@@ -159,9 +159,6 @@ impl Stft {
 
     /// The same, frame by frame.
     pub fn synthesis(&self) -> Synthesis {
-        Synthesis::new(&self.config, self.window.clone(), self.inverse.clone())
+        Synthesis::new(self.config.hop_samples, self.config.lead_samples(), self.window.clone(), self.inverse.clone())
     }
 }
-
-/// The floor of the summed squared windows, where the inverse would otherwise divide by zero.
-pub const MIN_OVERLAP: f32 = 1e-11;

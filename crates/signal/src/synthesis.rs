@@ -5,7 +5,9 @@ use std::sync::Arc;
 use realfft::ComplexToReal;
 
 use crate::Complex32;
-use crate::stft::{MIN_OVERLAP, StftConfig};
+
+/// The floor of the summed squared windows, where the inverse would otherwise divide by zero.
+pub const MIN_OVERLAP: f32 = 1e-11;
 
 /// Takes a signal's frames in order, and gives each sample as soon as no later frame overlaps it.
 pub struct Synthesis {
@@ -22,15 +24,20 @@ pub struct Synthesis {
 }
 
 impl Synthesis {
-    pub(crate) fn new(config: &StftConfig, window: Vec<f32>, plan: Arc<dyn ComplexToReal<f32>>) -> Self {
+    pub(crate) fn new(
+        hop_samples: usize,
+        lead_samples: usize,
+        window: Vec<f32>,
+        plan: Arc<dyn ComplexToReal<f32>>,
+    ) -> Self {
         Self {
-            hop_samples: config.hop_samples,
+            hop_samples,
             window,
             bins: plan.make_input_vec(),
             scratch: plan.make_scratch_vec(),
             frame: plan.make_output_vec(),
-            sums: vec![[0.0; 2]; config.fft_samples + config.hop_samples],
-            lead_samples: config.lead_samples(),
+            sums: vec![[0.0; 2]; plan.len() + hop_samples],
+            lead_samples,
             plan,
         }
     }

@@ -61,6 +61,9 @@ impl RecipeArgs {
 }
 
 /// Collects the settings that are out of range.
+///
+/// `garde` would take as many lines, one for each key. But its ranges let `nan` pass, which TOML can state; they have no
+/// open ends; and its messages leave out the value.
 pub struct Checks {
     prefix: String,
     faults: Vec<String>,

@@ -23,6 +23,7 @@ pub fn steady(speech: &[f32], rate: u32) -> Vec<f32> {
 
 #[cfg(test)]
 mod tests {
+    use auricle_audio::{MonoReader, Reader, Selection};
     use auricle_metrics::mel_cepstral_distortion;
     use auricle_signal::random::{between, stream};
 
@@ -31,7 +32,8 @@ mod tests {
     #[test]
     fn it_is_closer_to_speech_than_white_noise_is() {
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../demo/speech/allison/agent-pass.ogg");
-        let speech = auricle_audio::read_mono(path, 16_000).unwrap().samples;
+        let reader = MonoReader::new(Reader::open(path).unwrap(), 16_000, Selection::default());
+        let speech = reader.unwrap().read_to_end().unwrap().samples;
         let mut rng = stream(0, "noise", 0);
         let white: Vec<f32> = speech.iter().map(|_| between(&mut rng, [-0.1, 0.1])).collect();
         let [ours_db, white_db] =

@@ -84,10 +84,15 @@ fn speech(id: &str, noise: f32) -> Vec<f32> {
         state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
         state as f32 / 2f32.powi(31) - 1.0
     };
-    let samples = auricle_audio::read_mono(path, RATE).unwrap().samples;
+    let samples = samples_of(path);
     samples[..2 * RATE as usize].iter().map(|sample| 0.5 * sample + noise * uniform()).collect()
 }
 
 fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or_else(|| panic!("{value} is no number"))
+}
+
+fn samples_of(path: &Path) -> Vec<f32> {
+    let reader = auricle_audio::Reader::open(path).unwrap();
+    auricle_audio::MonoReader::new(reader, RATE, Default::default()).unwrap().read_to_end().unwrap().samples
 }

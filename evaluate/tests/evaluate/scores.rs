@@ -9,8 +9,7 @@ use crate::{BOTH, Corpus, IDS, RATE, number, speech};
 fn each_column_holds_its_own_metric() {
     let corpus = Corpus::new();
     corpus.run(&format!("--clean clean/{}.wav --enhanced mine=better/{0}.wav --out out", IDS[0]), 0);
-    let read =
-        |folder| auricle_audio::read_mono(corpus.path(&format!("{folder}/{}.wav", IDS[0])), RATE).unwrap().samples;
+    let read = |folder| crate::samples_of(&corpus.path(&format!("{folder}/{}.wav", IDS[0])));
     let (clean, better) = (&read("clean"), &read("better"));
     let pesq = metrics::pesq_wb(clean, better, RATE).unwrap();
     let ratings = metrics::composite(clean, better, RATE, pesq).unwrap();

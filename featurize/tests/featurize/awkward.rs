@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use auricle_audio::{estimate_delay, read_mono};
+use auricle_audio::{MonoReader, Reader, Selection, estimate_delay};
 use auricle_corpus::Part;
 
 use crate::project::{Project, RATE, rows};
@@ -62,7 +62,8 @@ fn each_gives_its_speech_at_its_place() {
     let kept = rows(&project.dataset("data", flags), &[Part::Train]);
     assert_eq!(kept.len(), 19, "{:?}", project.faults("data/rejected.csv"));
     // The last two seconds of the speech show where all of it lies.
-    let speech = read_mono(project.path("speech/plain.wav"), RATE as u32).unwrap().samples;
+    let plain = Reader::open(project.path("speech/plain.wav")).unwrap();
+    let speech = MonoReader::new(plain, RATE as u32, Selection::default()).unwrap().read_to_end().unwrap().samples;
     for row in kept {
         let start_s = match &*row.id {
             "late" => 2,

@@ -2,14 +2,15 @@
 
 use anyhow::Result;
 use auricle_model::Description;
-use auricle_nets::mimic::{Actor, Mimic, Pass, frame_mse};
+use auricle_nets::mimic::{Actor, Pass, frame_mse};
 use auricle_nets::padded;
 use auricle_tensors::{Loss, Weights};
 use auricle_trainer::{Family, Losses, OptimizerSpec, Validation};
 use tch::{Kind, Tensor};
 
 use super::examples::Pairs;
-use super::settings::{ActorSettings, MseShare};
+use super::judge::Judge;
+use super::settings::ActorSettings;
 use super::validation::ValidationSet;
 
 pub struct Mapping<'a> {
@@ -19,13 +20,6 @@ pub struct Mapping<'a> {
     pub judge: Option<Judge>,
     pub epoch_steps: u64,
     pub valid: ValidationSet,
-}
-
-/// A frozen critic, and the part that it takes in training.
-pub struct Judge {
-    pub mimic: Mimic,
-    /// With none, it only scores validations.
-    pub share: Option<MseShare>,
 }
 
 impl Family for Mapping<'_> {
@@ -75,10 +69,11 @@ impl Family for Mapping<'_> {
 
 #[cfg(test)]
 mod tests {
-    use auricle_nets::mimic::Critic;
+    use auricle_nets::mimic::{Critic, Mimic};
     use tch::Device;
 
     use super::*;
+    use crate::actor::settings::MseShare;
     use crate::expected;
 
     fn family(settings: &ActorSettings, judge: Option<Judge>) -> Mapping<'_> {

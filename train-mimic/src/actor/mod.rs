@@ -2,6 +2,7 @@
 
 mod examples;
 mod family;
+mod judge;
 mod settings;
 mod validation;
 
@@ -15,7 +16,8 @@ use auricle_tensors::{Weights, tensor_file};
 use auricle_trainer::{Examples, Section, Session};
 
 use self::examples::Stretches;
-use self::family::{Judge, Mapping};
+use self::family::Mapping;
+use self::judge::Judge;
 use self::settings::{ActorSettings, MimicSettings};
 use self::validation::ValidationSet;
 use crate::args::{DataArgs, KALDI};

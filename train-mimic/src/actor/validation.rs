@@ -10,7 +10,7 @@ use auricle_stage::note;
 use auricle_trainer::{Validation, spread};
 use tch::{Device, Kind};
 
-use super::family::Judge;
+use super::judge::Judge;
 use crate::labels::Labels;
 use crate::source::{LONGEST_FRAMES, Source};
 

@@ -3,7 +3,7 @@
 
 use symphonia::core::packet::Packet;
 
-use super::containers::Container;
+use super::container::{Container, Span};
 use super::packets::{Next, Packets};
 use super::track::Track;
 use super::{Decoder, Faults, Spec};
@@ -23,16 +23,6 @@ const MAX_PAUSES_S: u64 = 3600;
 /// No encoder pads by more. Where more follows the stated end, the header was wrong, as where more was joined on.
 const MAX_PADDING_FRAMES: usize = 8192;
 const SILENCE_BLOCK_FRAMES: i64 = 4096;
-
-/// Which part of a track is the recording.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Span {
-    /// The time in the track, in frames, at which the recording starts.
-    pub(super) origin: i64,
-    pub(super) frames: Option<u64>,
-    /// In a video, by how many frames the recording starts later than the picture.
-    pub(super) after_picture: Option<u64>,
-}
 
 /// Positions are frames of the recording, so the encoder's delay lies below 0.
 pub(super) struct Compressed {

@@ -2,8 +2,9 @@
 
 use std::io;
 
-use super::compressed::{Compressed, Span};
-use super::containers::{self, Container};
+use super::compressed::Compressed;
+use super::container::{Container, Span};
+use super::opening;
 use super::track::Track;
 use crate::ffmpeg::{self, Probe};
 use crate::input::Input;
@@ -36,7 +37,7 @@ pub(super) fn open(source: &mut Source, what: &str, demuxer: Option<&str>) -> Re
     // The demuxer would put its own words in place of ffmpeg's.
     decoded.peek(4096)?;
 
-    let mut packets = containers::packets(Container::Decoded, decoded)?;
+    let mut packets = opening::packets(Container::Decoded, decoded)?;
     let mut track = Track::new(packets.format(), Container::Decoded, None)?;
     packets.follow(track.id);
     track.spec.depth = Depth::of_codec(&sound.codec_name, Some(sound.bits()));

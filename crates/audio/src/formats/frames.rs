@@ -1,6 +1,6 @@
 //! The frame headers of MP3, MP2 and AAC streams, which have no other header.
 
-use super::containers::Container;
+use super::container::Container;
 
 /// Enough to see a frame's header, and the tag that an encoder puts in its first frame.
 pub(super) const HEADER_BYTES: usize = 40;

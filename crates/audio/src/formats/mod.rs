@@ -6,7 +6,7 @@
 mod aiff;
 mod chunks;
 mod compressed;
-mod containers;
+mod container;
 mod external;
 mod flac;
 mod frames;
@@ -15,6 +15,7 @@ mod joined;
 mod mp4;
 mod names;
 mod ogg;
+mod opening;
 mod packets;
 mod part;
 mod pcm;
@@ -31,7 +32,7 @@ use crate::input::Input;
 use crate::source::Source;
 use crate::{Cause, Headerless};
 pub(crate) use chunks::wav_chunks;
-use containers::Container;
+use container::Container;
 pub(crate) use guard::guarded;
 use joined::Joined;
 use names::Bare;
@@ -112,7 +113,7 @@ fn open_format(format: Format, mut input: Input, source: Option<&mut Source>) ->
         let source = source.ok_or_else(|| Cause::Unsupported("another format".into()))?;
         let mut input = Input::from_file(source.again()?)?;
         sniff::format(&mut input)?;
-        Ok(Box::new(containers::open(container, input)?))
+        Ok(Box::new(opening::open(container, input)?))
     };
     let layout = match format {
         Format::Wav => match wav::content(&mut input)? {
@@ -123,7 +124,7 @@ fn open_format(format: Format, mut input: Input, source: Option<&mut Source>) ->
         Format::Sphere => sphere::layout(&mut input)?,
         // Their index may lie at the end.
         Format::Compressed(container @ (Container::Mp4 | Container::Caf)) => return from_the_start(container),
-        Format::Compressed(container) => return Ok(Box::new(containers::open(container, input)?)),
+        Format::Compressed(container) => return Ok(Box::new(opening::open(container, input)?)),
         Format::Other(name) => return Err(Cause::Unsupported(format!("the {name} format"))),
     };
     Ok(Box::new(Pcm::new(input, layout)?))

@@ -4,7 +4,7 @@
 use std::io::{Seek, SeekFrom};
 
 use super::chunks::Fields;
-use super::compressed::Span;
+use super::container::Span;
 use crate::Cause;
 use crate::input::Input;
 

@@ -8,7 +8,7 @@ use symphonia::core::formats::{FormatReader, SeekMode, SeekTo};
 use symphonia::core::packet::Packet;
 use symphonia::core::units::Timestamp;
 
-use super::containers::Container;
+use super::container::Container;
 use super::part::Part;
 use super::track::cause;
 use crate::Cause;

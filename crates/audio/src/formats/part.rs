@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use symphonia::core::io::MediaSource;
 
-use super::containers::Container;
+use super::container::Container;
 use super::frames::{self, Frame};
 use super::{flac, sniff};
 use crate::input::Input;

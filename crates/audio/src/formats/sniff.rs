@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use super::containers::Container;
+use super::container::Container;
 use super::frames::{self, Frame};
 use crate::input::Input;
 

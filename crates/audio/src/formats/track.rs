@@ -8,7 +8,7 @@ use symphonia::core::packet::Packet;
 use symphonia::core::units::{Duration, Timestamp};
 
 use super::Spec;
-use super::containers::Container;
+use super::container::Container;
 use crate::{Cause, Depth};
 
 const UNSUPPORTED_OPUS: &str = if cfg!(feature = "opus") { "Opus with more than two channels" } else { "Opus" };

@@ -2,8 +2,9 @@
 
 use std::f32::consts::TAU;
 
-use auricle_audio::{Headerless, Location, Note, RawCoding, Reader, has_audio_extension, is_audio, read_mono};
+use auricle_audio::{Headerless, Location, Note, RawCoding, Reader, has_audio_extension, is_audio};
 
+use crate::fixtures::read_mono;
 use crate::fixtures::{as_file, as_pipe, drain, largest_difference, path};
 use crate::studio::{PICTURE, RATE_HZ, SECOND, Studio};
 
@@ -273,7 +274,7 @@ fn headerless_samples_take_their_form_from_the_caller() {
         let headerless = Some(Headerless { coding, rate_hz: 8000, channels: 2 });
         let expected = studio.frames(&format!("{name}.wav"));
         let file = Reader::from_location_or(&Location::File(studio.path(name)), headerless).unwrap();
-        let pipe = Reader::from_stream_or("pipe", std::io::Cursor::new(studio.bytes(name)), headerless).unwrap();
+        let pipe = Reader::from_stream("pipe", std::io::Cursor::new(studio.bytes(name)), headerless).unwrap();
         for reader in [file, pipe] {
             assert_eq!((reader.rate_hz(), reader.channels()), (8000, 2), "{name}");
             assert!(drain(reader).unwrap() == expected, "{name}");

@@ -74,7 +74,7 @@ pub fn as_pipe(bytes: &[u8]) -> Result<Reader, Error> {
             self.0.by_ref().take(37).read(buffer)
         }
     }
-    Reader::from_stream("pipe", Trickle(Cursor::new(bytes.to_vec())))
+    Reader::from_stream("pipe", Trickle(Cursor::new(bytes.to_vec())), None)
 }
 
 pub fn largest_difference(a: &[f32], b: &[f32]) -> f32 {
@@ -84,4 +84,8 @@ pub fn largest_difference(a: &[f32], b: &[f32]) -> f32 {
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+pub fn read_mono(path: PathBuf, rate_hz: u32) -> Result<auricle_audio::Mono, Error> {
+    auricle_audio::MonoReader::new(Reader::open(path)?, rate_hz, auricle_audio::Selection::default())?.read_to_end()
 }

@@ -105,6 +105,6 @@ fn a_panic_while_decoding_becomes_an_error() {
             panic!("index out of range")
         }
     }
-    let error = Reader::from_stream("x", Panicking).and_then(drain).unwrap_err();
+    let error = Reader::from_stream("x", Panicking, None).and_then(drain).unwrap_err();
     assert_eq!(error.to_string(), "x: is damaged: the decoder gave up (index out of range)");
 }

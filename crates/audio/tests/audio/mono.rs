@@ -1,9 +1,8 @@
 //! One channel at a chosen rate, with its notes.
 
-use auricle_audio::{
-    Channel, Error, Location, Mono, MonoReader, Note, Reader, Selection, read_mono, resample, wav_bytes,
-};
+use auricle_audio::{Channel, Error, Location, Mono, MonoReader, Note, Reader, Selection, resample, wav_bytes};
 
+use crate::fixtures::read_mono;
 use crate::fixtures::{as_file, decode, path, sweep};
 
 fn read(samples: &[f32], channels: u16, selection: Selection) -> Result<Mono, Error> {

@@ -4,10 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use auricle_audio::{Mono, Note, Reader, estimate_delay, read_mono};
+use auricle_audio::{Mono, Note, Reader, estimate_delay};
 use tempfile::TempDir;
 
 use crate::fixtures::drain;
+use crate::fixtures::read_mono;
 
 pub const RATE_HZ: u32 = 48_000;
 pub const SECOND: usize = RATE_HZ as usize;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use auricle_signal::filter::{self, Biquad};
 use auricle_signal::mix;
 
-use super::labels::joined;
+use super::ranges::joined;
 
 const FRAMES_PER_S: usize = 100;
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use auricle_signal::mix;
 
 use super::energy;
+use super::ranges::joined;
 use crate::{Span, SpanKind, Utterance};
 
 /// A shorter gap between words is part of the speech.
@@ -61,18 +62,6 @@ impl Activity {
     pub fn cuts(&self) -> impl Iterator<Item = usize> {
         self.segments.windows(2).map(|pair| pair[0].end.midpoint(pair[1].start))
     }
-}
-
-/// `ranges`, which are in the order of their starts, with every gap under `shortest_gap` closed.
-pub fn joined(ranges: impl IntoIterator<Item = Range<usize>>, shortest_gap: usize) -> Vec<Range<usize>> {
-    let mut all: Vec<Range<usize>> = Vec::new();
-    for range in ranges.into_iter().filter(|range| !range.is_empty()) {
-        match all.last_mut() {
-            Some(last) if range.start < last.end + shortest_gap => last.end = last.end.max(range.end),
-            _ => all.push(range),
-        }
-    }
-    all
 }
 
 fn is_spoken(token: &str) -> bool {

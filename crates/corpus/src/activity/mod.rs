@@ -6,10 +6,12 @@ mod energy;
 mod labels;
 mod patch_file;
 mod patch_set;
+mod ranges;
 
-pub use labels::{Activity, SHORTEST_PAUSE_S, joined};
+pub use labels::{Activity, SHORTEST_PAUSE_S};
 pub use patch_file::{PatchHeader, PatchWriter};
 pub use patch_set::{PatchOrder, PatchSet};
+pub use ranges::joined;
 
 #[cfg(test)]
 mod tests {

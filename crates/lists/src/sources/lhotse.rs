@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::collector::Collector;
-use super::json;
+use super::objects::{Object, each_object, is_supervision};
 use super::paths::Paths;
 use crate::entry::Fault;
 use crate::error::Place;
@@ -56,20 +56,6 @@ struct Segment {
     supervisions: Vec<Segment>,
 }
 
-/// An object that also names its audio in a flat field, as those of `infer vad` do, is read as a row.
-pub(super) fn recognises(object: &Map<String, Value>) -> bool {
-    let is_cut = object.get("type").and_then(Value::as_str).is_some_and(|kind| kind.ends_with("Cut"));
-    (is_cut && !has_path(object)) || object.contains_key("sources") || is_supervision(object)
-}
-
-fn is_supervision(object: &Map<String, Value>) -> bool {
-    object.contains_key("recording_id") && object.contains_key("start") && !has_path(object)
-}
-
-fn has_path(object: &Map<String, Value>) -> bool {
-    object.keys().any(|key| crate::columns::PATH.contains(&&*crate::columns::plain_name(key)))
-}
-
 pub(super) struct Lhotse<'a> {
     list: &'a Path,
     paths: Paths,
@@ -82,12 +68,7 @@ impl<'a> Lhotse<'a> {
         Ok(Self { list, paths: Paths::new(list)?, supervisions: None })
     }
 
-    pub(super) fn take(
-        &mut self,
-        place: Place,
-        mut object: Map<String, Value>,
-        collector: &mut Collector,
-    ) -> Result<(), Error> {
+    pub(super) fn take(&mut self, place: Place, mut object: Object, collector: &mut Collector) -> Result<(), Error> {
         let id = object.get("id").and_then(Value::as_str).unwrap_or_default().to_owned();
         let entries = if is_supervision(&object) {
             return Err(Error::in_file(self.list, "it holds supervisions; name the recordings beside it, or cuts"));
@@ -126,7 +107,7 @@ impl<'a> Lhotse<'a> {
     fn read_supervisions(&self, collector: &mut Collector) -> Result<HashMap<String, Vec<Segment>>, Error> {
         let mut by_recording = HashMap::<_, Vec<_>>::new();
         let Some(path) = self.supervisions_path() else { return Ok(by_recording) };
-        json::each_object(TextFile::open(&path)?, &mut |place, object| {
+        each_object(TextFile::open(&path)?, &mut |place, object| {
             match object.map_err(|detail| ("bad-line", detail)).and_then(|object| parse::<Segment>(object.into())) {
                 Ok(mut segment) => {
                     by_recording.entry(segment.recording_id.take().unwrap_or_default()).or_default().push(segment)

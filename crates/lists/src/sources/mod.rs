@@ -6,6 +6,7 @@ mod json;
 mod kaldi;
 mod layout;
 mod lhotse;
+mod objects;
 mod paths;
 mod rows;
 mod speakers;

@@ -5,8 +5,10 @@ use auricle_signal::stft::StftConfig;
 use serde::{Deserialize, Serialize};
 
 use super::filter::FilterConfig;
-use super::upper;
 use crate::layers::{self, LayerConfig};
+
+/// The points of the band above a mask's own.
+pub(super) const UPPER_POINTS: usize = 16;
 
 /// What the layers take and give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +65,11 @@ fn one() -> usize {
 }
 
 impl DenoiserConfig {
+    /// The upper band's layers take the level and the gain at each of the mask's points, and the level at each of their own.
+    pub(super) fn upper_inputs(&self) -> usize {
+        2 * self.channels + UPPER_POINTS
+    }
+
     /// The transform of one pass.
     pub fn pass_stft(&self) -> StftConfig {
         StftConfig { hop_samples: self.stft.hop_samples * self.passes, ..self.stft }
@@ -95,7 +102,7 @@ impl DenoiserConfig {
         let bins = self.axis_bins();
         ensure!((8..=bins).contains(&self.channels), "points must be from 8 to the window's {bins} bins");
         if let Some(layers) = &self.mask.upper {
-            layers::check(layers, upper::inputs(self.channels), upper::POINTS).context("in the upper band")?;
+            layers::check(layers, self.upper_inputs(), UPPER_POINTS).context("in the upper band")?;
         }
         if let Some(filter) = &self.mask.filter {
             filter.check(self.stft.bins()).context("in the filter")?;

@@ -4,20 +4,14 @@
 use auricle_tensors::{Scope, Shared};
 use tch::{Kind, Tensor};
 
-use super::DenoiserConfig;
+use super::config::{DenoiserConfig, UPPER_POINTS as POINTS};
 use super::warp::Warp;
 use crate::layers::{Layer, LayerConfig, Stack, arrangements};
 use crate::onnx::{Graph, Value};
 
 /// The points rise by a constant ratio, to `REACH` times the top of the axis: from 8 to 24 kHz.
-pub const POINTS: usize = 16;
 const REACH: f32 = 3.0;
 const WIDTH: u32 = 64;
-
-/// Its layers take the level and the gain at each of the mask's `points`, and the level at each of its own.
-pub fn inputs(points: usize) -> usize {
-    2 * points + POINTS
-}
 
 /// The layers that it has by default.
 pub fn upper_layers(contrast_frames: f32) -> Vec<LayerConfig> {
@@ -41,7 +35,7 @@ impl Upper {
         Self {
             warp: Warp::new(config, first..config.stft.bins(), POINTS, place, scope.backend()),
             guide: guide.constant_pad_nd([config.channels as i64 - guiding, 0]).into(),
-            layers: Stack::new(scope, layers, inputs(config.channels)),
+            layers: Stack::new(scope, layers, config.upper_inputs()),
         }
     }
 

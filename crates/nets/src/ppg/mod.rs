@@ -6,13 +6,14 @@ mod blocks;
 mod cbhg;
 mod ctc;
 mod encoder;
+mod encoder_config;
 mod levels;
 mod prosody;
 mod recognizer;
 mod synthesizer;
 
 pub use ctc::{ctc_loss, ctc_targets};
-pub use encoder::{EncoderConfig, EncoderKind};
+pub use encoder_config::{EncoderConfig, EncoderKind};
 pub use levels::{DbRange, MelFeatures, MelFeaturesConfig};
 pub use prosody::{PROSODY_CHANNELS, Prosody};
 pub use recognizer::{LEXICON_FILE, Recognizer, RecognizerConfig};

@@ -11,42 +11,14 @@ use symphonia::default::formats::{
     AdtsReader, CafReader, FlacReader, IsoMp4Reader, MkvReader, MpaReader, OggReader, WavReader,
 };
 
-use super::compressed::{Compressed, Span};
+use super::compressed::Compressed;
+use super::container::{Container, Span};
 use super::packets::{Packets, Seeking};
 use super::part::Part;
 use super::track::{Track, cause};
 use super::{flac, mp4, ogg, sbr};
 use crate::Cause;
 use crate::input::Input;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Container {
-    Flac,
-    Ogg,
-    /// MP3 or MP2.
-    Mpeg,
-    Adts,
-    Mp4,
-    /// Matroska or WebM.
-    Matroska,
-    Caf,
-    /// ADPCM in WAV, with the length that its header states.
-    Adpcm(Option<u64>),
-    /// What ffmpeg hands over.
-    Decoded,
-}
-
-impl Container {
-    /// Whether its timestamps come from a recorder's clock, and not from a count of samples.
-    pub(super) fn has_clock(self) -> bool {
-        matches!(self, Self::Mp4 | Self::Matroska | Self::Decoded)
-    }
-
-    /// Whether its packets say how much of them is padding. Elsewhere the stated length does.
-    pub(super) fn marks_padding(self) -> bool {
-        matches!(self, Self::Flac | Self::Ogg | Self::Mpeg | Self::Adts)
-    }
-}
 
 pub(super) fn open(container: Container, input: Input) -> Result<Compressed, Cause> {
     let (mut packets, track, span) = match container {

@@ -1,18 +1,20 @@
 use std::ops::Range;
 
-use auricle_mixing::Example;
+use auricle_mixing::{Band, Example};
 use auricle_nets::Mapping;
 use auricle_signal::{mix, noise, random};
 use auricle_stage::settings::RecipeArgs;
 use auricle_tensors::Role;
 use auricle_tensors::tensor_file::{self, Tensors};
 use auricle_trainer::gradient::{Means, Objective};
-use auricle_trainer::{Inputs, Precision, TrainArgs};
+use auricle_trainer::{Batch, Examples, Inputs, Precision, TrainArgs};
 use clap::Parser;
 use tch::{Device, Kind};
 
 use super::*;
 use crate::crops::padded_batch;
+use crate::settings::GanSettings;
+use crate::validation_set::ValidationSet;
 
 const WIDTH: usize = 6000;
 /// With [`settings`], a step of each kind.
