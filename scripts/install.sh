@@ -77,7 +77,7 @@ install_data() {
   local share=$1/share/auricle file
   mkdir -p "$share/licenses"
   cut_trunk "$share"
-  for file in "$AURICLE_CACHE"/{lexicons,models/facebook/*}/*; do
+  for file in "$AURICLE_CACHE"/{lexicons,models/{facebook,microsoft}/*}/*; do
     [[ ! -f $file ]] || place "$file" "$share/${file#"$AURICLE_CACHE"/}"
   done
   cp LICENSE-* "$share/licenses"

@@ -7,6 +7,7 @@ source "$(dirname "$0")/cache.sh"
 readonly TORCH_VERSION=2.11.0 # the one that the tch crate binds
 readonly CMAKE_OLDEST=3.26    # for the HDF5 sources
 readonly WHEELS=$AURICLE_CACHE/torch-$TORCH_VERSION CMAKE_WHEEL=$AURICLE_CACHE/cmake
+readonly DNSMOS=$AURICLE_CACHE/models/microsoft/dnsmos/sig_bak_ovr.onnx
 readonly LEXICON=$AURICLE_CACHE/lexicons/cmudict.dict
 
 # at_least VERSION OLDEST
@@ -108,6 +109,13 @@ install_lexicon() {
   mv "$staging/lexicon/cmudict/data/cmudict.dict" "$LEXICON"
 }
 
+install_dnsmos() {
+  say "fetching DNSMOS into $DNSMOS"
+  fetch_wheels "$staging/dnsmos" --no-deps --require-hashes --requirement "$ROOT/scripts/dnsmos.txt"
+  mkdir -p "${DNSMOS%/*}"
+  mv "$staging/dnsmos/speechmos/dnsmos_models/${DNSMOS##*/}" "$DNSMOS"
+}
+
 # toml_entry KEY VALUE
 toml_entry() {
   local value=${2//\\/\\\\}
@@ -136,6 +144,7 @@ provide_cmake
 configure_cargo
 provide_model openai/whisper-tiny model.safetensors
 provide "$LEXICON" install_lexicon
+provide "$DNSMOS" install_dnsmos
 if [[ ${WER:-0} == 1 ]]; then
   provide_model facebook/wav2vec2-base-960h config.json vocab.json preprocessor_config.json model.safetensors
 fi

@@ -37,6 +37,16 @@ pub fn rejected(unlisted: &Unlisted) -> (String, Slot) {
     (unlisted.id.clone(), Err(Problem::left_out(unlisted.reason, format!("{}: {}", unlisted.place, unlisted.detail))))
 }
 
+/// Each file's own sample rate. A command is not run for it, and a fault is listed when the file's turn comes.
+pub fn rates(slots: &[Slot]) -> Vec<Option<u32>> {
+    let rate = |slot: &Slot| {
+        let entry =
+            slot.as_ref().ok().filter(|entry| matches!(&entry.location, Location::File(path) if path.is_file()))?;
+        Some(entry.reader().ok()?.rate_hz())
+    };
+    slots.iter().map(rate).collect()
+}
+
 pub fn read(slot: &Slot, rate: u32) -> Result<Recording, Problem> {
     let audio = slot.as_ref().map_err(Problem::clone)?.open(rate, Channel::default());
     let audio =

@@ -14,7 +14,7 @@ use crate::gate::GateArgs;
 pub enum Command {
     /// Runs trained models on a dataset's test split, and scores them
     Models(ModelsArgs),
-    /// Scores enhanced audio from any system against clean references
+    /// Scores enhanced audio from any system, with clean references or without
     Enhance(EnhanceArgs),
     /// Scores speech probabilities from any detector against an RTTM file
     Vad(VadArgs),
@@ -53,11 +53,17 @@ impl ModelsArgs {
 #[derive(Args)]
 pub struct EnhanceArgs {
     /// The clean references: a folder, one file or a list
-    #[arg(long, value_name = "SRC")]
-    pub clean: PathBuf,
+    #[arg(long, value_name = "SRC", required_unless_present = "noisy")]
+    pub clean: Option<PathBuf>,
     /// Each system's output, named after its folder unless NAME is given
-    #[arg(long, value_name = "[NAME=]SRC", required = true, num_args = 1..)]
+    #[arg(long, value_name = "[NAME=]SRC", required_unless_present = "model", num_args = 1..)]
     pub enhanced: Vec<PathBuf>,
+    /// Denoisers to run on the input, as further systems
+    #[arg(long, value_name = "[NAME=]DIR", requires = "noisy", num_args = 1..)]
+    pub model: Vec<PathBuf>,
+    /// Says which of two systems to use: the first, unless the second is clearly better
+    #[arg(long, requires = "noisy")]
+    pub choose: bool,
     /// The systems' input, which becomes the baseline
     #[arg(long, value_name = "SRC")]
     pub noisy: Option<PathBuf>,

@@ -121,6 +121,7 @@ impl Job {
         say!("{}", tables::render(&all, &summary, Style::Text).trim_end_matches('\n'));
         summary.notes.iter().for_each(|note| note!("note: {note}"));
         summary.skipped.iter().for_each(|family| note!("skipped {family}"));
+        summary.choice.iter().for_each(|choice| say!("{}.", choice.sentence));
         say!("Report: {}", out.join("index.html").display());
         Ok(means)
     }

@@ -10,7 +10,7 @@ use crate::cli::{AudioArgs, SharedArgs};
 pub struct Settings {
     /// The metrics for enhanced audio. Empty means all that apply.
     pub metrics: Vec<String>,
-    /// The rate that files are scored at. A dataset is scored at its own.
+    /// The rate that files are scored at; 0 leaves it to the command. A dataset is scored at its own.
     pub sample_rate: u32,
     /// Whether a detected delay is removed.
     pub align: bool,
@@ -28,7 +28,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             metrics: Vec::new(),
-            sample_rate: 16_000,
+            sample_rate: 0,
             align: false,
             max_delay_ms: 250,
             length_tolerance_ms: 50,
@@ -40,7 +40,9 @@ impl Default for Settings {
 
 impl settings::Settings for Settings {
     fn check(&self, checks: &mut Checks) {
-        checks.range("sample_rate", self.sample_rate, 8_000..=192_000);
+        if self.sample_rate != 0 {
+            checks.range("sample_rate", self.sample_rate, 8_000..=192_000);
+        }
         checks.range("max_delay_ms", self.max_delay_ms, ..=10_000);
         checks.range("length_tolerance_ms", self.length_tolerance_ms, ..=60_000);
         checks.range("worst_cases", self.worst_cases, ..=50);

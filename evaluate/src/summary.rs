@@ -122,10 +122,20 @@ fn pooled_auc(scores: &Scores, counted: &[usize], system: usize, earlier: Option
     bootstrap::estimate(counted.len(), |drawn| Some(own.auc(drawn)? - theirs.auc(drawn)?))
 }
 
+/// Which of two systems to use.
+#[derive(Serialize)]
+pub struct Choice {
+    pub system: String,
+    /// That, and why.
+    pub sentence: String,
+}
+
 #[derive(Serialize)]
 pub struct Summary {
     format_version: u32,
     pub auricle_version: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub choice: Option<Choice>,
     /// How the intervals were made.
     pub intervals: String,
     #[serde(flatten)]
@@ -153,6 +163,7 @@ impl Summary {
                 100.0 * bootstrap::CONFIDENCE,
                 bootstrap::RESAMPLES
             ),
+            choice: None,
             overall: Comparison::default(),
             groups: Named::new(),
             metrics: Named::new(),

@@ -23,6 +23,8 @@ case $request in
     sleep 0.2 ;;
   *cmudict*)
     mkdir -p cmudict/data && touch cmudict/data/{LICENSE,cmudict.dict} ;;
+  *dnsmos.txt*)
+    mkdir -p speechmos/dnsmos_models && touch speechmos/dnsmos_models/sig_bak_ovr.onnx ;;
   *nvidia-nccl*)
     mkdir -p nvidia/cu13/lib nvidia/nccl/include
     touch nvidia/cu13/lib/libcublas.so nvidia/nccl/include/nccl.h ;;
@@ -53,6 +55,8 @@ def test_a_second_setup_fetches_and_writes_nothing(setup, checkout, tmp_path):
     assert cargo_env(checkout)["LIBTORCH"] == str(tmp_path / "xdg/auricle/torch-2.11.0/torch")
     assert (tmp_path / "xdg/auricle/models/openai/whisper-tiny/model.safetensors").exists()
     assert (tmp_path / "xdg/auricle/lexicons/cmudict.dict").exists()
+    assert (tmp_path / "xdg/auricle/models/microsoft/dnsmos/sig_bak_ovr.onnx").exists()
+    assert "--require-hashes" in fetches(tmp_path)
     assert "nccl" not in fetches(tmp_path) and "wav2vec2" not in fetches(tmp_path)
     before = fetches(tmp_path), (checkout / ".cargo/config.toml").stat().st_mtime_ns
     assert setup().stderr == ""

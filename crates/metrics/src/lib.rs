@@ -28,5 +28,5 @@ pub use lsd::log_spectral_distance;
 pub use mcd::mel_cepstral_distortion;
 pub use pesq::{PESQ_AVAILABLE, pesq_nb, pesq_wb};
 pub use pooled_roc::PooledRoc;
-pub use snr::{segmental_snr, si_sdr};
+pub use snr::{high_sdr, segmental_snr, si_sdr};
 pub use stoi::{Intelligibility, estoi, intelligibility, stoi};

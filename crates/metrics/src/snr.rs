@@ -1,7 +1,9 @@
 //! Signal-to-noise ratios of waveforms.
 
+use realfft::RealFftPlanner;
+
 use crate::frames::{Framing, dot, mean};
-use crate::input::{Error, NARROW_BAND_RATE, Result, check_pair, check_rate, is_silent};
+use crate::input::{Error, NARROW_BAND_RATE, Result, WIDE_BAND_RATE, check_pair, check_rate, is_silent};
 
 /// One perfect or one orthogonal estimate would otherwise make a whole mean infinite.
 const SI_SDR_LIMIT_DB: f64 = 150.0;
@@ -21,6 +23,25 @@ pub fn si_sdr(clean: &[f32], estimate: &[f32]) -> Result<f64> {
     let gain = overlap / energy;
     let distortion: f64 = pairs().map(|(c, e)| (e - gain * c).powi(2)).sum();
     Ok((10.0 * (gain * gain * energy / distortion).log10()).clamp(-SI_SDR_LIMIT_DB, SI_SDR_LIMIT_DB))
+}
+
+/// The signal-to-error ratio from 8 kHz up, in dB, and at most 60. An estimate that lacks that band scores 0.
+pub fn high_sdr(clean: &[f32], estimate: &[f32], rate: u32) -> Result<f64> {
+    check_rate(rate, WIDE_BAND_RATE + 1)?;
+    check_pair(clean, estimate)?;
+    let transform = RealFftPlanner::<f64>::new().plan_fft_forward(clean.len());
+    let first_bin = (clean.len() as u64 * u64::from(WIDE_BAND_RATE / 2)).div_ceil(rate.into()) as usize;
+    let high_energy = |mut samples: Vec<f64>| {
+        let mut bins = transform.make_output_vec();
+        transform.process(&mut samples, &mut bins).expect("the plan made the buffers");
+        bins.iter().skip(first_bin).map(|bin| bin.norm_sqr()).sum::<f64>()
+    };
+    let wanted = high_energy(clean.iter().copied().map(f64::from).collect());
+    if wanted == 0.0 {
+        return Err(Error::SilentReference);
+    }
+    let error = high_energy(clean.iter().zip(estimate).map(|(&c, &e)| f64::from(e) - f64::from(c)).collect());
+    Ok(10.0 * (wanted / (error + 1e-6 * wanted)).log10())
 }
 
 /// Segmental SNR in dB: the mean over 30 ms frames, each limited to −10 to 35 dB (Hansen and Pellom, 1998).

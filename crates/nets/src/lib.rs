@@ -4,6 +4,7 @@
 
 mod denoiser;
 pub mod discriminator;
+pub mod dnsmos;
 pub mod envelope;
 pub mod layers;
 pub mod loudness;

@@ -37,7 +37,10 @@ struct Files {
 }
 
 pub fn job(args: &VadArgs) -> Result<Job> {
-    let settings = Settings::load(&args.shared, &AudioArgs::default())?;
+    let mut settings = Settings::load(&args.shared, &AudioArgs::default())?;
+    if settings.sample_rate == 0 {
+        settings.sample_rate = 16_000;
+    }
     let rttm = read_rttm(&args.rttm)?;
     let truth = if args.model_labelled { "model-labelled; " } else { "" };
     let mut facts = vec![("Truth".to_owned(), format!("{} ({truth}recordings: {})", args.rttm.display(), rttm.len()))];

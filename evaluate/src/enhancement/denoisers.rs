@@ -2,9 +2,11 @@
 
 use anyhow::{Context, Result};
 use auricle_engine::{Denoiser, ModelFile};
+use auricle_signal::quality::Quality;
 use auricle_stage::{Identity, usage};
 
 use super::Enhancement;
+use super::catalogue::WIDE_BAND_RATE;
 use super::test_set::{Case, Loader, Source, TestSet};
 use crate::audio_files::Recording;
 use crate::held_out::HeldOut;
@@ -42,6 +44,8 @@ pub fn family(trial: &Trial, models: Vec<Model>) -> Result<Found> {
         transcripts,
         conditions: rows.mixture_conditions()?,
         unpaired: Vec::new(),
+        has_references: true,
+        choose: false,
         keep_audio: trial.args.keep_audio,
         source: Box::new(Denoisers { rows: rows.clone(), denoisers }),
     };
@@ -64,7 +68,8 @@ impl Source for Denoisers {
             for denoiser in &self.denoisers {
                 outputs.push(recording(denoiser.enhance(noisy, rate, 1)?));
             }
-            Ok(Case { clean: recording(utterance.samples.clone()), outputs })
+            let has_high_band = 2.0 * Quality::of(&utterance.samples, rate).high_hz > 1.1 * WIDE_BAND_RATE as f32;
+            Ok(Case { reference: recording(utterance.samples.clone()), has_high_band, outputs })
         }))
     }
 }

@@ -1,55 +1,80 @@
-//! `evaluate enhance`: audio from files that any system wrote.
+//! `evaluate enhance`: audio from files that any system wrote, and from denoisers that are run on the input.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
+use auricle_engine::{Denoiser, ModelFile};
 use auricle_lists::{Entry, Form, Listing, Options};
 use auricle_stage::{Identity, usage};
 
 use super::Enhancement;
+use super::catalogue::WIDE_BAND_RATE;
 use super::test_set::{Case, Loader, Source, TestSet};
-use crate::audio_files::{self, Slot, describe, rejected};
+use crate::audio_files::{self, Recording, Slot, describe, rejected};
 use crate::cli::EnhanceArgs;
 use crate::conditions::{Condition, SPEAKER};
 use crate::job::Job;
+use crate::model::Model;
 use crate::names;
 use crate::scores::{CLEAN, Listed, NOISY, Problem};
 use crate::settings::Settings;
 
+const HIGHEST_RATE: u32 = 192_000;
+
 struct Files {
     rate: u32,
-    clean: Vec<Slot>,
-    /// Each system's name and outputs, in the order of `clean`.
+    references: Vec<Slot>,
+    /// Those of the references' files, where they are known.
+    own_rates: Vec<Option<u32>>,
+    /// Each system's name and outputs, in the order of `references`.
     systems: Vec<(String, Vec<Slot>)>,
+    /// Further systems, which take the first one's outputs.
+    denoisers: Vec<Denoiser>,
 }
 
 pub fn job(args: &EnhanceArgs) -> Result<Job> {
-    let settings = Settings::load(&args.shared, &args.audio)?;
+    let mut settings = Settings::load(&args.shared, &args.audio)?;
     let options = Options { allow_commands: args.allow_commands, ..Options::default() };
-    let references = auricle_lists::list(&args.clean, &options)?;
-    let (ids, clean) = audio_files::slots(&references);
+    let reference_path = args.clean.as_ref().or(args.noisy.as_ref()).expect("the command line requires one");
+    let listing = auricle_lists::list(reference_path, &options)?;
+    let (ids, references) = audio_files::slots(&listing);
+    let own_rates = audio_files::rates(&references);
+    if settings.sample_rate == 0 {
+        settings.sample_rate =
+            own_rates.iter().flatten().max().map_or(0, |&rate| rate).clamp(WIDE_BAND_RATE, HIGHEST_RATE);
+    }
 
-    let mut sources = names::of_systems(&args.enhanced)?;
+    let mut sources = names::of_systems(&[&args.enhanced[..], &args.model].concat())?;
+    if args.choose && sources.len() != 2 {
+        return Err(usage("--choose needs two systems: the one in use, and then the newer one"));
+    }
+    let models = sources.drain(args.enhanced.len()..).map(|(name, dir)| Model::open(name, dir));
+    let models = models.collect::<Result<Vec<_>>>()?;
+    let denoisers =
+        models.iter().map(|model| Denoiser::new(&ModelFile::read(&model.dir)?)).collect::<Result<_, _>>()?;
     sources.splice(..0, args.noisy.clone().map(|path| (NOISY.to_owned(), path)));
-    let mut facts = vec![("Clean references".to_owned(), describe(&args.clean, &references))];
+
+    let mut facts =
+        Vec::from_iter(args.clean.as_ref().map(|path| ("Clean references".into(), describe(path, &listing))));
     let (mut systems, mut unpaired) = (Vec::new(), Vec::new());
     for (name, path) in sources {
-        let mut listing = auricle_lists::list(&path, &options)?;
+        let mut outputs = auricle_lists::list(&path, &options)?;
         // Two single files are a pair whatever their names.
-        if let (Form::File, Form::File, [output]) = (references.form, listing.form, &mut listing.entries[..]) {
+        if let (Form::File, Form::File, [output]) = (listing.form, outputs.form, &mut outputs.entries[..]) {
             output.id.clone_from(&ids[0]);
         }
-        facts.push((format!("System “{name}”"), describe(&path, &listing)));
-        let (slots, spare) = pair(&references.entries, &ids, listing, &path)?;
-        let problem = Problem::left_out("no-reference", "there is no clean file for it");
+        facts.push((format!("System “{name}”"), describe(&path, &outputs)));
+        let (slots, spare) = pair(&listing.entries, &ids, outputs, &path, reference_path)?;
+        let problem = Problem::left_out("no-reference", format!("{} has no file for it", reference_path.display()));
         unpaired.extend(spare.into_iter().map(|id| Listed { system: name.clone(), id, problem: problem.clone() }));
         systems.push((name, slots));
     }
+    facts.extend(models.iter().map(|model| (format!("System “{}”", model.name), model.dir.display().to_string())));
 
-    let listed = || clean.iter().map(|slot| slot.as_ref().ok());
+    let listed = || references.iter().map(|slot| slot.as_ref().ok());
     let set = TestSet {
-        systems: systems.iter().map(|(name, _)| name.clone()).collect(),
+        systems: systems.iter().map(|(name, _)| name).chain(models.iter().map(|model| &model.name)).cloned().collect(),
         transcripts: match &args.text {
             Some(path) => transcripts(path, &ids)?,
             None => listed().map(|entry| entry?.text.clone()).collect(),
@@ -57,22 +82,31 @@ pub fn job(args: &EnhanceArgs) -> Result<Job> {
         conditions: vec![Condition::new(SPEAKER, listed().map(|entry| entry?.speaker.as_ref()))],
         ids,
         unpaired,
+        has_references: args.clean.is_some(),
         keep_audio: false,
-        source: Box::new(Files { rate: settings.sample_rate, clean, systems }),
+        choose: args.choose,
+        source: Box::new(Files { rate: settings.sample_rate, references, own_rates, systems, denoisers }),
     };
     let family = Enhancement::new(set, &settings, &args.audio, &args.shared)?;
-    Ok(Job::of_files(settings, family, facts))
+    Ok(Job { models, ..Job::of_files(settings, family, facts) })
 }
 
 /// A system's output for each of `ids`, and the ids of its outputs that have no reference.
-fn pair(references: &[Entry], ids: &[String], outputs: Listing, path: &Path) -> Result<(Vec<Slot>, Vec<String>)> {
+fn pair(
+    references: &[Entry],
+    ids: &[String],
+    outputs: Listing,
+    path: &Path,
+    reference_path: &Path,
+) -> Result<(Vec<Slot>, Vec<String>)> {
     let pairing = auricle_lists::pair(references.to_vec(), outputs.entries);
     if pairing.pairs.is_empty() {
         let example = |entries: &[Entry]| entries.first().map_or("none".to_owned(), |entry| format!("`{}`", entry.id));
         return Err(usage(format!(
-            "nothing in {} pairs with a clean file. Files pair by their relative path without the extension: \
-             its first is {}, and the first clean one is {}.",
+            "nothing in {} pairs with a file of {}. Files pair by their relative path without the extension, \
+             and the first of each are {} and {}.",
             path.display(),
+            reference_path.display(),
             example(&pairing.only_second),
             example(references)
         )));
@@ -96,7 +130,8 @@ fn transcripts(path: &Path, ids: &[String]) -> Result<Vec<Option<String>>> {
 
 impl Source for Files {
     fn identify(&self, identity: Identity) -> Result<Identity> {
-        let sources = self.systems.iter().map(|(name, slots)| (name.as_str(), slots)).chain([(CLEAN, &self.clean)]);
+        let sources =
+            self.systems.iter().map(|(name, slots)| (name.as_str(), slots)).chain([(CLEAN, &self.references)]);
         Ok(sources.fold(identity, |identity, (name, slots)| {
             identity.input(&format!("audio of {name}"), audio_files::fingerprint(slots))
         }))
@@ -105,8 +140,17 @@ impl Source for Files {
     fn loader(&self) -> Result<Loader<'_>> {
         Ok(Box::new(|utterance| {
             let read = |slots: &[Slot]| audio_files::read(&slots[utterance], self.rate);
-            let outputs = self.systems.iter().map(|(_, slots)| read(slots)).collect();
-            Ok(Case { clean: read(&self.clean), outputs })
+            let mut outputs: Vec<_> = self.systems.iter().map(|(_, slots)| read(slots)).collect();
+            for denoiser in &self.denoisers {
+                outputs.push(match &outputs[0] {
+                    Ok(input) => {
+                        Ok(Recording { samples: denoiser.enhance(&input.samples, self.rate, 1)?, remarks: Vec::new() })
+                    }
+                    Err(problem) => Err(problem.clone()),
+                });
+            }
+            let has_high_band = self.own_rates[utterance].is_none_or(|rate| rate > WIDE_BAND_RATE);
+            Ok(Case { reference: read(&self.references), has_high_band, outputs })
         }))
     }
 }

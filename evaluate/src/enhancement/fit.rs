@@ -11,13 +11,13 @@ use crate::settings::Settings;
 const SILENT_BELOW_DB: f32 = -60.0;
 
 /// The reference, with its problems worded so that no system gets the blame.
-pub(super) fn reference(clean: Result<Recording, Problem>) -> Result<Recording, Problem> {
+pub(super) fn reference(recording: Result<Recording, Problem>, is_clean: bool) -> Result<Recording, Problem> {
     let blamed = |problem: Problem| Problem {
         reason: format!("reference-{}", problem.reason),
-        detail: format!("the clean reference: {}", problem.detail),
+        detail: format!("the {}: {}", if is_clean { "clean reference" } else { "input" }, problem.detail),
         ..problem
     };
-    let Recording { samples, remarks } = clean.map_err(blamed)?;
+    let Recording { samples, remarks } = recording.map_err(blamed)?;
     if power_about_mean(&samples) == 0.0 {
         return Err(blamed(Problem::left_out("silent", "it is silent")));
     }

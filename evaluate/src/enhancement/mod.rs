@@ -3,8 +3,12 @@
 pub mod denoisers;
 pub mod files;
 
+mod catalogue;
+mod choice;
 mod delays;
 mod fit;
+mod judges;
+mod lost_speech;
 mod measures;
 mod test_set;
 mod worst_cases;
@@ -12,49 +16,39 @@ mod worst_cases;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use auricle_stage::{Identity, atomic, cache, fingerprint, usage};
+use auricle_metrics::bootstrap::Share;
+use auricle_stage::{Identity, atomic, fingerprint};
 
 use crate::cli::{AudioArgs, SharedArgs};
 use crate::conditions;
 use crate::family::{Family, Scorer};
-use crate::recognizer::{self, Folder, Recognizer};
+use crate::recognizer::{Folder, Recognizer};
 use crate::scores::{CLEAN, Outcome, Plan, Row, Scores};
 use crate::settings::Settings;
 use crate::summary::Summary;
-use measures::WER;
+use catalogue::HIGH_SDR;
+use judges::Judges;
+use lost_speech::Speech;
 use test_set::{Case, TestSet};
 
 pub struct Enhancement {
     plan: Plan,
     set: TestSet,
     settings: Settings,
-    /// Present where the word error rate is computed.
-    recognizer: Option<Folder>,
-    notes: Vec<String>,
+    judges: Judges,
 }
 
 impl Enhancement {
     fn new(set: TestSet, settings: &Settings, audio: &AudioArgs, shared: &SharedArgs) -> Result<Self> {
-        let mut metrics = measures::choose(&settings.metrics, settings.sample_rate)?;
-        let folder = audio.recognizer.clone().unwrap_or_else(|| cache::model_dir(recognizer::DEFAULT_MODEL));
-        let (mut recognizer, mut notes) = (None, Vec::new());
-        if let Some(wer) = metrics.iter_mut().find(|metric| metric.key == WER) {
-            let demanded = !settings.metrics.is_empty() || audio.recognizer.is_some() || shared.gates.names(WER);
-            let transcribed = set.transcripts.iter().any(Option::is_some);
-            match (transcribed, Folder::find(&folder)) {
-                (true, Ok(found)) => recognizer = Some(found),
-                (true, Err(file)) if demanded => return Err(usage(no_recognizer(&folder, file))),
-                (true, Err(file)) => notes.push(no_recognizer(&folder, file)),
-                (false, _) if demanded => {
-                    return Err(usage("the word error rate needs transcripts; give them with --text"));
-                }
-                (false, _) => {}
-            }
-            let name = audio.recognizer.as_ref().map_or(recognizer::DEFAULT_MODEL.into(), |dir| dir.to_string_lossy());
-            wer.implementation = format!("{}, with the recogniser {name}", wer.implementation);
+        let mut asked = settings.metrics.clone();
+        let for_choice = choice::METRICS.into_iter().filter(|_| set.choose);
+        if !asked.is_empty() {
+            asked.extend(for_choice.clone().map(String::from));
         }
-        metrics.retain(|metric| metric.key != WER || recognizer.is_some());
-
+        let mut metrics = catalogue::choose(&asked, settings.sample_rate, set.has_references)?;
+        let is_demanded =
+            |key: &str| !asked.is_empty() || shared.gates.names(key) || for_choice.clone().any(|own| own == key);
+        let judges = Judges::find(&mut metrics, set.transcripts.iter().any(Option::is_some), audio, is_demanded)?;
         let conditions =
             conditions::resolve(set.conditions.clone(), &set.ids, shared.conditions.as_deref(), &settings.by)?;
         let plan = Plan {
@@ -65,20 +59,32 @@ impl Enhancement {
             ids: set.ids.clone(),
             conditions,
         };
-        Ok(Self { plan, set, settings: settings.clone(), recognizer, notes })
+        Ok(Self { plan, set, settings: settings.clone(), judges })
     }
 
     fn score(&self, utterance: usize, case: Case, recognizer: Option<&Recognizer>) -> Result<Row> {
         let rate = self.settings.sample_rate;
-        let clean = fit::reference(case.clean);
+        let reference = fit::reference(case.reference, self.set.has_references);
+        let heard = self.judges.detector.as_ref().zip(reference.as_ref().ok());
+        let speech = heard.map(|(detector, reference)| Speech::find(detector, &reference.samples, rate)).transpose()?;
         let outcomes = case.outputs.into_iter().map(|output| {
             let mut outcome = Outcome::default();
-            if let Some((clean, estimate)) = fit::output(&clean, output, &self.settings, &mut outcome) {
-                measures::measure(&self.plan.metrics, clean, &estimate, rate, &mut outcome);
-                if let Some(recognizer) = recognizer {
-                    let transcript = self.set.transcripts[utterance].as_deref();
-                    measures::word_errors(recognizer, transcript, &estimate, rate, &mut outcome)?;
-                }
+            let Some((reference, estimate)) = fit::output(&reference, output, &self.settings, &mut outcome) else {
+                return Ok(outcome);
+            };
+            measures::measure(&self.plan.metrics, reference, &estimate, rate, &mut outcome);
+            if !case.has_high_band {
+                outcome.set(HIGH_SDR, Share { sum: 0.0, count: 0.0 });
+            }
+            if let Some((_, dnsmos)) = &self.judges.dnsmos {
+                measures::ratings(dnsmos, &estimate, rate, &mut outcome);
+            }
+            if let Some(speech) = &speech {
+                outcome.set(catalogue::SPEECH_LOST, speech.lost_in(&estimate)?);
+            }
+            if let Some(recognizer) = recognizer {
+                let transcript = self.set.transcripts[utterance].as_deref();
+                measures::word_errors(recognizer, transcript, &estimate, rate, &mut outcome)?;
             }
             Ok(outcome)
         });
@@ -93,20 +99,12 @@ impl Enhancement {
     }
 
     fn keep(&self, id: &str, case: &Case, out: &Path) -> Result<()> {
-        for (path, recording) in self.audio_paths(id).zip([&case.clean].into_iter().chain(&case.outputs)) {
+        for (path, recording) in self.audio_paths(id).zip([&case.reference].into_iter().chain(&case.outputs)) {
             let samples = recording.as_ref().map_or(&[][..], |recording| &recording.samples);
             atomic::write(&out.join(path), auricle_audio::wav_bytes(samples, self.settings.sample_rate))?;
         }
         Ok(())
     }
-}
-
-fn no_recognizer(folder: &Path, missing_file: &str) -> String {
-    format!(
-        "There are transcripts, but no word error rate: {} has no {missing_file}. \
-         Fetch the recogniser with `make setup WER=1`, or name its folder with --recognizer.",
-        folder.display()
-    )
 }
 
 impl Family for Enhancement {
@@ -117,14 +115,12 @@ impl Family for Enhancement {
     fn identify(&self, mut identity: Identity) -> Result<Identity> {
         identity.settings["keep_audio"] = self.set.keep_audio.into();
         identity = identity.input("transcripts", fingerprint::of_bytes(&serde_json::to_vec(&self.set.transcripts)?));
-        if let Some(recognizer) = &self.recognizer {
-            identity = identity.input("recognizer", recognizer.fingerprint()?);
-        }
-        self.set.source.identify(identity)
+        identity.settings["choose"] = self.set.choose.into();
+        self.set.source.identify(self.judges.identify(identity)?)
     }
 
     fn scorer<'a>(&'a self, out: &'a Path) -> Result<Scorer<'a>> {
-        let recognizer = self.recognizer.as_ref().map(Folder::recognizer).transpose()?;
+        let recognizer = self.judges.recognizer.as_ref().map(Folder::recognizer).transpose()?;
         let mut load = self.set.source.loader()?;
         Ok(Box::new(move |utterance| {
             let case = load(utterance)?;
@@ -139,17 +135,21 @@ impl Family for Enhancement {
         delays::report(scores, &self.settings, summary);
         if !self.set.unpaired.is_empty() {
             let count = self.set.unpaired.len();
-            summary.notes.push(format!("Outputs with no clean reference are not scored: {count}. See problems.csv."));
+            let lacking = if self.set.has_references { "clean reference" } else { "input" };
+            summary.notes.push(format!("Outputs with no {lacking} are not scored: {count}. See problems.csv."));
             summary.problems.extend_from_slice(&self.set.unpaired);
         }
         let with_digits =
             self.set.transcripts.iter().flatten().filter(|text| text.contains(|c: char| c.is_ascii_digit()));
-        if let (Some(_), count @ 1..) = (&self.recognizer, with_digits.count()) {
+        if let (Some(_), count @ 1..) = (&self.judges.recognizer, with_digits.count()) {
             summary.notes.push(format!(
                 "Transcripts with digits: {count}. The recogniser spells numbers out, so these count as errors."
             ));
         }
-        summary.notes.extend_from_slice(&self.notes);
+        summary.notes.extend_from_slice(&self.judges.notes);
+        if self.set.choose {
+            summary.choice = Some(choice::of(&self.plan, &summary.overall));
+        }
     }
 
     fn section(&self, scores: &Scores, budget_bytes: usize) -> Result<String> {

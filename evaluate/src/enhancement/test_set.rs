@@ -9,7 +9,10 @@ use crate::scores::{Listed, Problem};
 
 /// One utterance: its reference, and each system's output.
 pub struct Case {
-    pub clean: Result<Recording, Problem>,
+    /// The clean speech, or the input in a set that has none.
+    pub reference: Result<Recording, Problem>,
+    /// Whether the reference has anything above 8 kHz to keep.
+    pub has_high_band: bool,
     pub outputs: Vec<Result<Recording, Problem>>,
 }
 
@@ -33,5 +36,8 @@ pub struct TestSet {
     pub conditions: Vec<Condition>,
     /// Outputs that belong to no utterance.
     pub unpaired: Vec<Listed>,
+    pub has_references: bool,
     pub keep_audio: bool,
+    /// Whether the verdict chooses between the last two systems.
+    pub choose: bool,
 }

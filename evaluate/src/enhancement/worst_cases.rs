@@ -53,20 +53,21 @@ fn show<'a>(
     clip_s: f64,
 ) -> Result<Option<cases::Case<'a>>> {
     let (plan, rate) = (scores.plan, settings.sample_rate);
-    let fitted = |output| Some(fit::output(&case.clean, output, settings, &mut Outcome::default())?.1);
+    let fitted = |output| Some(fit::output(&case.reference, output, settings, &mut Outcome::default())?.1);
     let outputs: Option<Vec<Vec<f32>>> = case.outputs.into_iter().map(fitted).collect();
-    let (Ok(clean), Some(outputs)) = (&case.clean, outputs) else { return Ok(None) };
+    let (Ok(clean), Some(outputs)) = (&case.reference, outputs) else { return Ok(None) };
 
     let mut shown = cases::Case::of(scores, utterance);
     let (whole, length) = (clean.samples.len(), clean.samples.len().min((clip_s * f64::from(rate)) as usize));
     let start = most_wrong(&clean.samples, &outputs[plan.judged()], length, rate as usize / 2);
     shown.remark_on_cut(start, length, whole, 1.0 / f64::from(rate));
-    let signals: Vec<&[f32]> =
-        [&clean.samples].into_iter().chain(&outputs).map(|signal| &signal[start..][..length]).collect();
+    let reference = Some(&clean.samples).filter(|_| set.has_references);
+    let signals: Vec<&[f32]> = reference.into_iter().chain(&outputs).map(|signal| &signal[start..][..length]).collect();
 
     let reference = Label::reference(CLEAN, set.transcripts[utterance].clone().unwrap_or_default());
     let systems = (0..plan.systems.len()).map(|system| Label::system(scores, utterance, system, Some(HEARD_COLUMN)));
-    let labels = [Label { scores: "the reference".to_owned(), ..reference }].into_iter().chain(systems);
+    let reference = set.has_references.then(|| Label { scores: "the reference".to_owned(), ..reference });
+    let labels = reference.into_iter().chain(systems);
     shown.tracks = labels.zip(clip::side_by_side(&signals, rate)?).map(Track::new).collect();
     Ok(Some(shown))
 }

@@ -54,7 +54,7 @@ pub struct Subject<'a> {
 pub fn render(subject: &Subject, all: &[Scores], summary: &Summary) -> Result<String> {
     let mut page = Page {
         summary,
-        verdicts: all.iter().map(|scores| verdict::of(scores.plan, &summary.overall)).collect(),
+        verdicts: all.iter().map(|scores| verdict::of(scores.plan, summary)).collect(),
         comparisons: all.iter().map(|scores| comparison::section(scores.plan, &summary.overall)).collect(),
         plots: all.iter().map(|scores| plots::section(scores, summary)).collect::<Result<_>>()?,
         trainings: subject

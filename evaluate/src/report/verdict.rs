@@ -2,7 +2,7 @@
 
 use crate::metric::Metric;
 use crate::scores::Plan;
-use crate::summary::{Comparison, Direction};
+use crate::summary::{Direction, Summary};
 use crate::tables::Cell;
 
 /// Below this many utterances, a percentile bootstrap is noticeably too sure of itself.
@@ -23,21 +23,23 @@ pub struct Card {
     pub against: Option<(String, Cell)>,
 }
 
-pub fn of(plan: &Plan, comparison: &Comparison) -> Verdict {
+pub fn of(plan: &Plan, summary: &Summary) -> Verdict {
+    let comparison = &summary.overall;
     let (metrics, baseline) = (plan.headline_metrics(), &plan.systems[0]);
     let scored = |metric: &&Metric| comparison.mean(baseline, metric).mean.is_some();
     let ranking = plan.ranking_metrics().find(scored).unwrap_or(metrics[0]);
     let merit = |system: &String| comparison.mean(system, ranking).mean.map_or(f64::MIN, |mean| ranking.merit(mean));
     let mut rivals: Vec<&String> = plan.systems[1..plan.judged().end].iter().collect();
     rivals.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
-    let leader = rivals.first().copied().unwrap_or(baseline);
+    let chosen = summary.choice.as_ref().map(|choice| &choice.system);
+    let leader = chosen.or(rivals.first().copied()).unwrap_or(baseline);
 
     let count = comparison.mean(leader, ranking).count;
     let mut support = format!("On {count} utterance{}, with 95% intervals.", if count == 1 { "" } else { "s" });
     if count < FEW_UTTERANCES {
         support += " That is few, so the intervals may be too narrow.";
     }
-    if let Some(second) = rivals.get(1) {
+    if let Some(second) = rivals.get(1).filter(|_| chosen.is_none()) {
         let gap = comparison.difference(leader, second, ranking).or(comparison.difference(second, leader, ranking));
         let clear = gap.is_some_and(|gap| gap.direction(ranking) != Direction::Unclear);
         let lead = if clear { "is ahead of" } else { "cannot be told apart from" };
@@ -51,7 +53,9 @@ pub fn of(plan: &Plan, comparison: &Comparison) -> Verdict {
             (format!("{baseline}: {before}"), Cell::difference(change, metric))
         }),
     });
-    let headline = if leader == baseline {
+    let headline = if let Some(choice) = &summary.choice {
+        choice.sentence.clone()
+    } else if leader == baseline {
         let mean = Cell::mean(comparison.mean(leader, ranking), ranking).value;
         format!("{leader} scores {mean}{} in {}", ranking.unit.suffix(), ranking.label)
     } else {
