@@ -28,7 +28,7 @@ pub struct Gan {
     pub sample: Pairs,
     pub weights: Weights,
     pub valid: ValidationSet,
-    regression: Regression,
+    pub regression: Regression,
 }
 
 impl Gan {

@@ -84,7 +84,7 @@ fn speech(id: &str, noise: f32) -> Vec<f32> {
         state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
         state as f32 / 2f32.powi(31) - 1.0
     };
-    let samples = samples_of(path);
+    let samples = samples_of(&path);
     samples[..2 * RATE as usize].iter().map(|sample| 0.5 * sample + noise * uniform()).collect()
 }
 

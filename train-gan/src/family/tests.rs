@@ -7,7 +7,7 @@ use auricle_stage::settings::RecipeArgs;
 use auricle_tensors::Role;
 use auricle_tensors::tensor_file::{self, Tensors};
 use auricle_trainer::gradient::{Means, Objective};
-use auricle_trainer::{Batch, Examples, Inputs, Precision, TrainArgs};
+use auricle_trainer::{Examples, Inputs, Precision, TrainArgs};
 use clap::Parser;
 use tch::{Device, Kind};
 
