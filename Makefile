@@ -14,7 +14,7 @@ rules := $(shell scripts/stage.sh rules)
 stages := $(sort $(subst :, ,$(rules)))
 
 .DEFAULT_GOAL := all
-.PHONY: all variables plan $(stages) setup build install dist submit test lint bench test-gpu gpu-bundle test-slurm test-launchers help
+.PHONY: all adapt adapt-variables variables plan $(stages) setup build install dist submit test lint bench test-gpu gpu-bundle test-slurm test-launchers help
 
 all: report
 
@@ -33,7 +33,13 @@ $(manifests): $(or $(value OUT),artifacts)/%/manifest.json: % ; @:
 endif
 
 variables:
-	@scripts/stage.sh check
+	@scripts/stage.sh check all
+
+adapt: adapt-variables build
+	@scripts/stage.sh adapt
+
+adapt-variables:
+	@scripts/stage.sh check adapt
 
 plan:
 	@scripts/stage.sh plan

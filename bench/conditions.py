@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+import numpy.typing as npt
 import soundfile
 import soxr
 from pesq import pesq
@@ -52,10 +53,10 @@ def peer_denoiser(name: str) -> Denoiser:
 
 def silero(path: Path) -> tuple[Samples, Samples]:
     probabilities = streams.silero(read(path, WIDE_HZ)).ravel()
-    return (np.arange(len(probabilities), dtype=np.float32) + 0.5) * 512 / WIDE_HZ, probabilities
+    return ((np.arange(len(probabilities)) + 0.5) * 512 / WIDE_HZ).astype(np.float32), probabilities
 
 
-def ratio_db(wanted: Samples, error: Samples) -> float:
+def ratio_db(wanted: npt.ArrayLike, error: npt.ArrayLike) -> float:
     energy = float(np.sum(np.abs(wanted) ** 2))
     return float(10 * np.log10(energy / (np.sum(np.abs(error) ** 2) + 1e-6 * energy)))
 

@@ -16,7 +16,7 @@ place() {
 install_programs() {
   local folder name
   mkdir -p "$1"/{bin,share/{bash-completion/completions,zsh/site-functions,fish/vendor_completions.d}}
-  for folder in featurize train-*/ evaluate infer; do
+  for folder in featurize train-*/ evaluate infer adapt; do
     name=${folder%/}
     [[ -x target/release/$name ]] || fail "target/release/$name is missing: run 'make build'."
     install --strip "target/release/$name" "$1/bin"

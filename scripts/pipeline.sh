@@ -4,11 +4,12 @@
 
 source "$(dirname "${BASH_SOURCE[0]}")/cache.sh"
 source "$(dirname "${BASH_SOURCE[0]}")/stages.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/adaptation.sh"
 
 readonly INPUTS=(SPEECH NOISE ROOMS CLEAN NOISY TEXT RTTM CTM) BINARIES=$ROOT/target/release
-flag_variables=("${TRAINERS[@]^^}" DATA TRAIN REPORT)
+flag_variables=("${TRAINERS[@]^^}" DATA TRAIN REPORT HARVEST VAD_DATA DELIVER)
 # shellcheck disable=SC2034
-readonly PIPELINE_VARIABLES=("${INPUTS[@]}" RECIPE OUT STAGES DEVICE "${flag_variables[@]/%/_FLAGS}")
+readonly PIPELINE_VARIABLES=("${INPUTS[@]}" RECORDINGS RECIPE OUT STAGES DEVICE "${flag_variables[@]/%/_FLAGS}")
 declare -a planned=() skipped=() holds=()
 
 # With this, the first stage refuses a section of the recipe that no stage would read.
@@ -25,10 +26,17 @@ after() {
   command+=("$2" "${OUT:-}/$1")
 }
 
-# describe STAGE: sets its `family`, the start of its `command`, the `earlier` stages that it waits for, and any `obstacle`.
+is_adapting() { [[ -n ${RECORDINGS:-} ]]; }
+
+# describe STAGE: sets its `family`, the start of its `command`, the `earlier` stages that it waits for, its `recipe`, the
+# variable with its `flags`, and any `obstacle`.
 describe() {
   local name
-  family='' obstacle='' earlier=(data)
+  family='' obstacle='' earlier=(data) recipe=${RECIPE:-} flags=${1^^}_FLAGS
+  if is_adapting; then
+    describe_adaptation "$1"
+    return
+  fi
   case $1 in
     data)
       earlier=() command=(featurize)
@@ -48,7 +56,6 @@ describe() {
 
 # stage_command STAGE: sets the array `command`.
 stage_command() {
-  local flags=${1^^}_FLAGS
   describe "$1"
   command[0]=$BINARIES/${command[0]}
   if [[ -n $family ]]; then
@@ -56,7 +63,7 @@ stage_command() {
     split_words command "${TRAIN_FLAGS:-}"
   fi
   command+=(--out "$OUT/$1" --restart)
-  [[ -z ${RECIPE:-} ]] || command+=(--recipe "$RECIPE")
+  [[ -z $recipe ]] || command+=(--recipe "$recipe")
   split_words command "${!flags:-}"
 }
 
@@ -64,12 +71,16 @@ require_built() { [[ -x $1 ]] || fail "$1 is missing: run 'make build'."; }
 
 resolve_inputs() {
   local name demo=$ROOT/demo
-  for name in "${INPUTS[@]}" RECIPE OUT; do
+  for name in "${INPUTS[@]}" RECORDINGS RECIPE OUT; do
     [[ -n ${!name:-} ]] || continue
     printf -v "$name" %s "$(as_path "${!name}")"
     [[ $name == OUT || -e ${!name} ]] || fail "$name is '${!name}', which does not exist."
   done
   OUT=${OUT:-artifacts}
+  if is_adapting; then
+    for name in CLEAN NOISY TEXT RTTM CTM STAGES; do [[ -z ${!name:-} ]] || fail "$name has no use beside RECORDINGS."; done
+    return
+  fi
   if [[ -n ${CLEAN:-}${NOISY:-} ]]; then
     [[ -n ${CLEAN:-} && -n ${NOISY:-} && -z ${SPEECH:-} ]] || fail "give either SPEECH and NOISE, or CLEAN and NOISY."
     return
@@ -91,12 +102,12 @@ ask_featurize() {
 # Plans by what the inputs list, before there is a dataset.
 plan_by_inputs() {
   stage_command data
-  ask_featurize "${command[@]:1}"
+  is_adapting || ask_featurize "${command[@]:1}"
   plan_stages
 }
 
 plan_by_dataset() {
-  ask_featurize --out "$OUT/data"
+  is_adapting || ask_featurize --out "$OUT/data"
   plan_stages
 }
 
@@ -114,6 +125,10 @@ check_variables() {
 # Fills `planned` with the stages to run, in order, and `skipped` with a "family: reason" for each that cannot.
 plan_stages() {
   local chosen=() families=() wanted=() name index stage
+  if is_adapting; then
+    planned=("${ADAPTATION[@]}")
+    return
+  fi
   IFS=$' \t,' read -ra chosen <<<"${STAGES:-}"
   # Backwards, so that a chosen stage brings along the ones that it starts from.
   for ((index = ${#TRAINERS[@]} - 1; index >= 0; index--)); do
@@ -148,5 +163,5 @@ announce_plan() {
   local reason
   for reason in "${skipped[@]}"; do say "skipping $reason."; done
   ((${#planned[@]} > 2)) || fail "nothing can be trained on these inputs."
-  say "stages ${planned[*]}, from ${SPEECH:-$NOISY} with ${RECIPE:-the default settings}, into $OUT"
+  say "stages ${planned[*]}, from ${RECORDINGS:-${SPEECH:-$NOISY}} with ${RECIPE:-the default settings}, into $OUT"
 }

@@ -31,7 +31,9 @@ def main(infer: str, folder: Path) -> None:
     first, second = (soundfile.read(min((SPEECH / name).iterdir()))[0][:40_000] for name in ("allison", "june"))
     source = folder / "in"
     source.mkdir()
-    soundfile.write(source / "a call.wav", np.stack([np.pad(first, (0, 60_000)), np.pad(second, (60_000, 0))], 1), 16000)
+    soundfile.write(
+        source / "a call.wav", np.stack([np.pad(first, (0, 60_000)), np.pad(second, (60_000, 0))], 1), 16000
+    )
     soundfile.write(source / "talk.flac", first, 16000)
     for number, flags in enumerate([[], ["--each-channel"], ["--channel", "0"], ["--pack", "30"]]):
         check(infer, source, folder / str(number), flags)

@@ -9,7 +9,7 @@ RESOURCES=$(as_path "${RESOURCES:-$SLURM_FOLDER/resources.txt}")
 declare -A resources job_ids
 
 read_resources() {
-  local name row lines _checked=() known=(all train data finish "${TRAINERS[@]}" report)
+  local name row lines _checked=() known=(all train data finish "${TRAINERS[@]}" "${ADAPTATION[@]}")
   [[ -f $RESOURCES ]] || fail "RESOURCES is '$RESOURCES', which is not a file."
   require "$PYTHON" "Python 3, or name yours with PYTHON=PATH"
   lines=$("$PYTHON" -c 'import sys; print(open(sys.argv[1], encoding="utf-8-sig").read())' "$RESOURCES" 2>/dev/null) ||
@@ -24,9 +24,18 @@ read_resources() {
 
 # options_of JOB: prints its sbatch options.
 options_of() {
-  local shared=
-  ! contains "$1" "${TRAINERS[@]}" || shared=${resources[train]:-}
-  printf '%s \n' "${resources[all]:-} $shared ${resources[$1]:-}"
+  local shared='' own=${resources[$1]:-}
+  if is_adapting; then
+    # Its dataset is too small for an array, and its `gan` only copies what `tuned` has trained.
+    case $1 in
+      data | gan) own= ;;
+      tuned) own="${resources[gan]:-} ${resources[tuned]:-}" ;;
+    esac
+    ! contains "$1" tuned vad || shared=${resources[train]:-}
+  elif contains "$1" "${TRAINERS[@]}"; then
+    shared=${resources[train]:-}
+  fi
+  printf '%s \n' "${resources[all]:-} $shared $own"
 }
 
 asks_for_gpu() { [[ $(options_of "$1") =~ [[:space:]](--gpus|-G|--gres[=[:space:]][^[:space:]]*gpu) ]]; }
@@ -83,14 +92,14 @@ plan_by_inputs
 announce_plan
 mkdir -p "$OUT/logs"
 
-stage_command data
-if is_array data; then
+stage_command "${planned[0]}"
+if is_array "${planned[0]}"; then
   command+=(--shard auto)
   submit data
   command=("${command[0]}" --finish --out "$OUT/data")
   submit finish data
 else
-  submit data
+  submit "${planned[0]}"
 fi
 for stage in "${planned[@]:1}"; do
   describe "$stage"

@@ -107,7 +107,9 @@ def test_a_folder_keeps_each_format_with_its_picture_depth_and_peaks(run, plain,
     assert sorted(path.name for path in (tmp_path / "plain").glob("[!.]*")) == ["deep.wav", "hot.wav", "late.wav"]
     out = tmp_path / "kept"
     run("infer", "enhance", source, out, "--keep-format", *UNCHANGED)
-    before, after = (ffmpeg("-i", at / "late.mp4", "-map", "v", "-c", "copy", "-f", "framemd5", "-") for at in (source, out))
+    before, after = (
+        ffmpeg("-i", at / "late.mp4", "-map", "v", "-c", "copy", "-f", "framemd5", "-") for at in (source, out)
+    )
     assert before == after
     assert abs(lag_s(heard(source / "late.mp4"), heard(out / "late.mp4"))) < 0.001
     with soundfile.SoundFile(out / "deep.flac") as deep:

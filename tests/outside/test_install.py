@@ -9,7 +9,7 @@ import pytest
 
 @pytest.fixture(scope="module")
 def programs(root):
-    return {"featurize", "evaluate", "infer", *(folder.name for folder in root.glob("train-*"))}
+    return {"featurize", "evaluate", "infer", "adapt", *(folder.name for folder in root.glob("train-*"))}
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +34,7 @@ def assert_libraries_are_its_own(tree, programs, root):
     for name in programs:
         loaded = bare(tree / "bin" / name, home=tree, LD_TRACE_LOADED_OBJECTS="1").splitlines()
         theirs = [line for line in loaded if any(part in line for part in ("libtorch", "libc10", "libcu"))]
-        assert bool(theirs) == (name not in ("featurize", "infer")), name
+        assert bool(theirs) == (name not in ("featurize", "infer", "adapt")), name
         assert all(f"=> {tree}/" in line for line in theirs), theirs
         assert not any("not found" in line or f"{root}/" in line for line in loaded), loaded
 
@@ -93,7 +93,7 @@ def test_cargo_install_of_one_stage_needs_no_cmake(root, programs):
         tree = subprocess.run(command, cwd=root, capture_output=True, text=True, check=True).stdout
         crates = {line.split()[0] for line in tree.splitlines()}
         assert "cmake" not in crates, name
-        assert ("torch-sys" in crates) == (name not in ("featurize", "infer")), name
+        assert ("torch-sys" in crates) == (name not in ("featurize", "infer", "adapt")), name
 
 
 def test_the_installed_bindings_work_from_the_moved_tree(prefix, root, tmp_path):

@@ -1,0 +1,86 @@
+"""Runs `make adapt` on three made-up places, and scores the result against the clean sides that it never saw.
+
+CORPUS has speech/ and music/, with audio that the shipped models did not train on. Prints a Markdown table.
+"""
+
+import argparse
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from harness.programs import ROOT, auricle, run
+from places import PLACES, Material, Place
+
+RECORDINGS, RECORDING_S = 20, 30
+TESTS, TEST_S = 24, 10
+
+
+def record(place: Place, material: Material, folder: Path, count: int, seconds: int, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    for side in ("clean", "noisy"):
+        (folder / side).mkdir(parents=True)
+    for number in range(count):
+        clean, noisy = place.scene(material, seconds, rng)
+        gain = min(10 ** (rng.uniform(-30, -22) / 20) / noisy.std(), 0.9 / abs(noisy).max())
+        soundfile.write(folder / "clean" / f"{number:02}.wav", gain * clean, place.rate_hz)
+        soundfile.write(folder / "noisy" / f"{number:02}.wav", gain * noisy, place.rate_hz, place.coding)
+
+
+def row(name: str, folder: Path) -> str:
+    out, test = folder / "adapted", folder / "test"
+    minutes = (
+        run(["make", "-C", ROOT, "adapt", "BUILD=0", f"RECORDINGS={folder}/given/noisy", f"OUT={out}"]).wall_s / 60
+    )
+    rate_hz = PLACES[name].rate_hz
+    metric = "pesq_wb" if rate_hz >= 16_000 else "pesq_nb"
+    sides = ["--clean", test / "clean", "--noisy", test / "noisy", "--set", f"sample_rate={rate_hz}"]
+    models = ["--model", f"shipped={ROOT}/pretrained/denoiser", f"adapted={out}/tuned"]
+    run(
+        auricle(
+            "evaluate",
+            "enhance",
+            *sides,
+            *models,
+            "--metrics",
+            f"{metric},stoi",
+            "--out",
+            folder / "truth",
+            "--restart",
+        )
+    )
+    truth, report = (json.loads((path / "summary.json").read_text()) for path in (folder / "truth", out / "report"))
+    scores = [f"{truth['systems'][system][metric]['mean']:.2f}" for system in ("noisy", "shipped", "adapted")]
+    gains = truth["differences"]["adapted"]["shipped"]
+    low, high = gains[metric]["ci95"]
+    rating = report["differences"]["adapted"]["shipped"]["dnsmos_ovrl"]["mean"]
+    changes = [f"{gains[metric]['mean']:+.2f} ({low:+.2f} to {high:+.2f})", f"{gains['stoi']['mean']:+.3f}"]
+    return (
+        f"| {' | '.join([name, *scores, *changes, f'{rating:+.2f}', report['choice']['system'], f'{minutes:.1f}'])} |"
+    )
+
+
+def main(scratch: Path) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path, metavar="CORPUS")
+    parser.add_argument("--places", nargs="+", choices=PLACES, default=list(PLACES))
+    parser.add_argument("--seed", type=int, default=0, help="of the recordings; another gives a set to tune on")
+    parser.add_argument("--keep", type=Path, default=scratch, help="a folder for the recordings and the runs")
+    args = parser.parse_args()
+    given, unseen = Material.halves(args.corpus)
+
+    print("| Place | Input's PESQ | Shipped | Adapted | Gain in PESQ | In STOI | In DNSMOS | Verdict | Minutes |")
+    print("|---" * 9 + "|")
+    for name in args.places:
+        folder = args.keep.resolve() / name
+        if not folder.exists():
+            record(PLACES[name], given, folder / "given", RECORDINGS, RECORDING_S, 2 * args.seed)
+            record(PLACES[name], unseen, folder / "test", TESTS, TEST_S, 2 * args.seed + 1)
+        print(row(name, folder), flush=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))
