@@ -27,6 +27,7 @@ pub use input::{Error, Result};
 pub use lsd::log_spectral_distance;
 pub use mcd::mel_cepstral_distortion;
 pub use pesq::{PESQ_AVAILABLE, pesq_nb, pesq_wb};
+pub use polyphase::resample_as_librosa;
 pub use pooled_roc::PooledRoc;
 pub use snr::{high_sdr, segmental_snr, si_sdr};
 pub use stoi::{Intelligibility, estoi, intelligibility, stoi};

@@ -1,14 +1,26 @@
-//! The resampler that belongs to the measures.
+//! The resamplers that belong to the measures.
 //!
-//! STOI's top band reaches into the transition band of its resampler, so the filter is part of the measure: a sinc
-//! under a Kaiser window, 60 dB down, with a transition a tenth of the cut-off wide. That is Octave's `resample`.
+//! A measure that hears its resampler's transition band has that filter for a part of it. Both here are a sinc under a
+//! Kaiser window.
 
 use std::borrow::Cow;
 use std::f64::consts::PI;
 
 use num_integer::gcd;
 
-const REJECTION_DB: f64 = 60.0;
+/// Frequencies are shares of the lower rate's Nyquist frequency.
+struct Filter {
+    /// The middle of the transition band.
+    cutoff: f64,
+    transition: f64,
+    rejection_db: f64,
+}
+
+/// That of Octave's `resample`, which STOI is defined with.
+const OCTAVE: Filter = Filter { cutoff: 1.0, transition: 0.1, rejection_db: 60.0 };
+/// The response of SoX's high quality, which librosa reads files with.
+const SOX: Filter = Filter { cutoff: 0.9568, transition: 0.0864, rejection_db: 126.0 };
+
 /// Taps are summed in this many independent lanes, which the compiler turns into vector instructions.
 const LANES: usize = 16;
 
@@ -22,11 +34,16 @@ pub(crate) struct Polyphase {
 
 impl Polyphase {
     pub(crate) fn new(from_rate: u32, to_rate: u32) -> Self {
+        Self::with(&OCTAVE, from_rate, to_rate)
+    }
+
+    fn with(filter: &Filter, from_rate: u32, to_rate: u32) -> Self {
         let divisor = gcd(from_rate, to_rate);
         let (up, down) = ((to_rate / divisor) as usize, (from_rate / divisor) as usize);
-        let cutoff = 0.5 / up.max(down) as f64;
-        let half_len = ((REJECTION_DB - 8.0) / (28.714 * cutoff / 10.0)).ceil() as usize;
-        let beta = 0.1102 * (REJECTION_DB - 8.7);
+        let nyquist = 0.5 / up.max(down) as f64;
+        let cutoff = filter.cutoff * nyquist;
+        let half_len = ((filter.rejection_db - 8.0) / (28.714 * nyquist * filter.transition)).ceil() as usize;
+        let beta = 0.1102 * (filter.rejection_db - 8.7);
         let filter: Vec<f64> = (0..=2 * half_len)
             .map(|tap| {
                 let offset = tap as f64 - half_len as f64;
@@ -57,6 +74,11 @@ impl Polyphase {
             })
             .collect()
     }
+}
+
+/// Audio as DNSMOS's authors give it to their network, whose ratings move by hundredths with the filter.
+pub fn resample_as_librosa(samples: &[f32], from_rate: u32, to_rate: u32) -> Cow<'_, [f32]> {
+    Polyphase::with(&SOX, from_rate, to_rate).apply(samples)
 }
 
 fn dot(taps: &[f32], samples: &[f32]) -> f32 {

@@ -49,7 +49,7 @@ pub(super) fn measure(chosen: &[Metric], clean: &[f32], estimate: &[f32], rate: 
 }
 
 pub(super) fn ratings(dnsmos: &Dnsmos, estimate: &[f32], rate: u32, outcome: &mut Outcome) {
-    let Some(ratings) = dnsmos.rate(&auricle_audio::resample(estimate, rate, Dnsmos::RATE_HZ)) else { return };
+    let Some(ratings) = dnsmos.rate(&metrics::resample_as_librosa(estimate, rate, Dnsmos::RATE_HZ)) else { return };
     for (key, rating) in DNSMOS.into_iter().zip([ratings.overall, ratings.speech, ratings.background]) {
         outcome.set(key, rating);
     }
