@@ -1,6 +1,7 @@
 """The denoiser across sample rates, with a recipe's own layers, and on speech that is no clean target."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,7 +44,7 @@ def test_the_shipped_weights_start_a_model_at_another_rate_and_other_frames_are_
     run("train-gan", *flags, "--out", tmp_path / "tuned")
     assert network(tmp_path / "tuned")["sample_rate"] == 16_000
     assert not any("upper" in name for name in load_file(tmp_path / "tuned" / "model.safetensors"))
-    refused = run("train-gan", *flags, "--out", tmp_path / "other", "--set", "network.window_ms=40", expect=2)
+    refused = run("train-gan", *flags, "--out", tmp_path / "other", "--set", "network.window_ms=40", expect=1)
     assert "network.window_ms = 32" in refused.stderr
 
 
@@ -89,3 +90,12 @@ def test_layers_that_do_not_fit_are_refused_before_training(run, dataset, tmp_pa
     layers = 'network.layers=[{kind="dense", width=7}]'
     refused = run("train-gan", "--data", dataset, *BRIEF, "--set", layers, "--out", tmp_path / "gan", expect=2)
     assert "gives 7 channels, and must give 128" in refused.stderr
+
+
+def test_a_stored_model_of_version_2_still_cleans_alike_and_starts_a_training(run, dataset, tmp_path):
+    stored = Path(__file__).with_name("fixtures") / "denoiser-v2"
+    run("infer", "enhance", stored / "in.wav", tmp_path / "out.wav", "--model", stored, "--float")
+    assert np.abs(soundfile.read(tmp_path / "out.wav")[0] - soundfile.read(stored / "out.wav")[0]).max() < 1e-4
+    flags = ["--data", dataset, "--recipe", stored / "network.toml", "--init-from", stored, *BRIEF]
+    run("train-gan", *flags, "--out", tmp_path / "tuned")
+    assert network(tmp_path / "tuned")["filter"] == network(stored)["filter"]

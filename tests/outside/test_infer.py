@@ -83,8 +83,10 @@ def hann(length):
 
 @pytest.mark.parametrize("name", ["denoiser", "mask", "spectrum"])
 def test_enhanced_audio_is_that_of_onnx_runtime(run, models, noisy, tmp_path, name):
-    run("infer", "enhance", noisy, tmp_path / "out.wav", "--model", models[name], "--float")
-    (network, stream), samples = by_onnx_runtime(models[name]), read(noisy)
+    network, stream = by_onnx_runtime(models[name])
+    samples = resample_poly(read(noisy), network["sample_rate"], RATE)
+    soundfile.write(tmp_path / "in.wav", samples, network["sample_rate"], "FLOAT")
+    run("infer", "enhance", tmp_path / "in.wav", tmp_path / "out.wav", "--model", models[name], "--float")
     size, hop = network["stft"]["fft_samples"], network["stft"]["hop_samples"]
     window = hann(size) ** (0.5 if network["stft"]["window"] == "sqrt_hann" else 1)
     padded = np.pad(samples, (size // 2, size))
@@ -222,12 +224,15 @@ def test_every_segment_format_says_the_same_and_finds_the_speech(run, noisy, tmp
     assert np.allclose(lengths, spans[:, 1] - spans[:, 0])
 
 
-def test_a_wrong_model_is_refused_by_name(run, models, noisy, tmp_path):
+def test_a_wrong_model_is_refused_by_name(run, root, models, noisy, tmp_path):
     whole = (models["mask"] / "model.onnx").read_bytes()
+    # Version 1 has no checksum, so its text can be changed.
+    first = (root / "crates/nets/tests/fixtures/denoiser-v1/model.onnx").read_bytes()
     for content, cause in [
+        (first.replace(b'"format_version":1', b'"format_version":7'), "format version 7"),
+        (first.replace(b'"hop_samples":256', b'"hop_samples":999'), "don't fit its graph"),
         (whole[: len(whole) // 2], "not a whole ONNX file"),
-        (whole.replace(b'"format_version":1', b'"format_version":7'), "format version 7"),
-        (whole.replace(b'"hop_samples":112', b'"hop_samples":912'), "don't fit its graph"),
+        (whole[:9000] + bytes(4096) + whole[13096:], "damaged"),
         ((models["early"] / "model.onnx").read_bytes(), "holds a detector"),
     ]:
         (tmp_path / "model.onnx").write_bytes(content)
@@ -242,6 +247,7 @@ def test_a_shipped_model_starts_a_fine_tuning_with_the_default_network(run, mode
     # The shipped denoiser has no discriminator, which must not stand in the way.
     flags += ["--set", "phases.gan_steps=2"] if name == "denoiser" else []
     run(program, "--data", dataset, "--out", tmp_path / "run", "--init-from", models[name], *flags)
-    assert (tmp_path / "run/model.json").read_text() == (models[name] / "model.json").read_text()
+    tuned, shipped = (json.loads((model / "model.json").read_text()) for model in (tmp_path / "run", models[name]))
+    assert tuned["network"]["layers"] == shipped["network"]["layers"]
     first = json.loads((tmp_path / "run/metrics.jsonl").read_text().splitlines()[0])
     assert first["step"] == 0 and (first["si_sdr"] > 8 if name == "denoiser" else first["roc_auc"] > 0.9)

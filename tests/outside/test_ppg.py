@@ -142,7 +142,9 @@ def test_alignment_spells_the_transcript_in_both_forms(use, recognizer, recordin
 
 def test_utterances_that_ctc_cannot_use_are_counted_and_left_out(run, train, small_corpus, tmp_path):
     lines = (small_corpus / "text").read_text().splitlines()
-    texts = ["please " * 200, "xqzzy qqq please", "please xqzzy please"]
+    seconds = soundfile.info(small_corpus / "speech" / f"{lines[0].split()[0]}.ogg").duration
+    # Few enough letters to pass featurize, and more phones than the recogniser has frames.
+    texts = ["w " * int(15 * seconds), "xqzzy qqq please", "please xqzzy please"]
     for at, text in enumerate(texts):
         lines[at] = f"{lines[at].split()[0]} {text}"
     (tmp_path / "text").write_text("\n".join(lines))

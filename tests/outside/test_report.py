@@ -125,10 +125,19 @@ def test_a_rerun_leaves_the_manifest_alone(run, command, report):
     assert (report / "manifest.json").stat().st_mtime_ns == written
 
 
-def test_the_report_says_that_splits_share_speakers(run, small_corpus, model, tmp_path):
-    speech, noise = small_corpus / "speech" / "carlo", small_corpus / "noise"
-    run("featurize", "--speech", speech, "--noise", noise, "--out", tmp_path / "data")
-    run("evaluate", "models", "--data", tmp_path / "data", "--model", model, "--out", tmp_path / "out")
+@pytest.fixture
+def new_speech(root, tmp_path):
+    """Utterances of one speaker that no model here has trained on."""
+    (tmp_path / "speech").mkdir()
+    for file in sorted((root / "demo/speech/carlo").iterdir(), key=lambda file: (file.stat().st_size, file))[10:16]:
+        shutil.copy(file, tmp_path / "speech")
+    return tmp_path / "speech"
+
+
+def test_the_report_says_that_splits_share_speakers(run, small_corpus, new_speech, model, tmp_path):
+    run("featurize", "--speech", new_speech, "--noise", small_corpus / "noise", "--out", tmp_path / "data")
+    flags = ["--model", model, "--metrics", "si_sdr", "--out", tmp_path / "out"]
+    run("evaluate", "models", "--data", tmp_path / "data", *flags)
     assert "by utterance" in (tmp_path / "out/index.html").read_text().split("</header>")[0]
 
 
@@ -282,8 +291,8 @@ def test_the_page_shows_every_family(page, full_report):
     expect(converted.locator("audio").last).not_to_have_js_property("played.length", 0)
 
 
-def test_models_that_the_data_cannot_score_are_named(run, small_corpus, others, tmp_path):
-    run("featurize", "--speech", small_corpus / "speech" / "carlo", "--out", tmp_path / "data")
+def test_models_that_the_data_cannot_score_are_named(run, new_speech, others, tmp_path):
+    run("featurize", "--speech", new_speech, "--out", tmp_path / "data")
     flags = ["models", "--data", tmp_path / "data", "--out", tmp_path / "out", "--model", others / "recognizer"]
     assert "--text" in run("evaluate", *flags, expect=2).stderr
     run("evaluate", *flags, others / "synthesizer", others / "vad")

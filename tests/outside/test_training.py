@@ -262,11 +262,11 @@ def rank_environment(rank, port):
 
 
 def test_a_critic_adds_its_weighted_loss_and_its_gradient_to_the_denoisers(command, undisturbed, tmp_path):
-    with_critic = ["--critic", undisturbed["critic"], "--set", "mimic.weight=3"]
+    with_critic = ["--critic", undisturbed["critic"], "--set", "mimic.weight=300"]
     for name, flags in [("plain", []), ("mimic", with_critic)]:
         finish(command("train-gan", tmp_path / name, "--steps", 1, *flags))
     plain, mimic = (next(line for line in log(tmp_path / name) if "step_s" in line) for name in ("plain", "mimic"))
-    assert mimic["mimic"] > 0 and mimic["loss"] == pytest.approx(plain["loss"] + 3 * mimic["mimic"], rel=1e-5)
+    assert mimic["mimic"] > 0 and mimic["loss"] == pytest.approx(plain["loss"] + 300 * mimic["mimic"], rel=1e-5)
     assert mimic["gradient_norm"] != pytest.approx(plain["gradient_norm"], rel=1e-2)
     assert "critic" in finish(command("train-gan", tmp_path / "mimic", "--steps", 1, *with_critic[2:]), expect=2).stderr
 

@@ -11,7 +11,7 @@ use crate::note;
 /// An exclusive lock, held until dropped.
 #[derive(Debug)]
 pub struct Lock {
-    _file: File,
+    file: File,
 }
 
 impl Lock {
@@ -23,7 +23,7 @@ impl Lock {
             Err(TryLockError::WouldBlock) => bail!("another process is writing {what}. Wait for it, or stop it."),
             Err(TryLockError::Error(error)) => warn_unlocked(path, &error),
         }
-        Ok(Self { _file: file })
+        Ok(Self { file })
     }
 
     /// Takes the lock at `path`, waiting for whoever has it. For short critical sections.
@@ -32,7 +32,14 @@ impl Lock {
         if let Err(error) = file.lock() {
             warn_unlocked(path, &error);
         }
-        Ok(Self { _file: file })
+        Ok(Self { file })
+    }
+}
+
+impl Drop for Lock {
+    /// Closing is not enough: a child that another thread is just starting holds the file open too.
+    fn drop(&mut self) {
+        let _ = self.file.unlock();
     }
 }
 

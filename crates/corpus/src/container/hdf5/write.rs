@@ -30,8 +30,12 @@ struct Writer {
 }
 
 pub(in crate::container) fn create(path: &Path, schema: Schema) -> Result<Box<dyn Sink>> {
-    // With times in it, the same rows would not give the same bytes.
-    let file = File::with_options().with_fcpl(|list| list.obj_track_times(false)).create(path)?;
+    let file = File::with_options()
+        // With times in it, the same rows would not give the same bytes.
+        .with_fcpl(|list| list.obj_track_times(false))
+        // A cached chunk is written when its array is dropped. If the disk is full then, the library crashes.
+        .with_fapl(|list| list.chunk_cache(1, 0, 1.0))
+        .create(path)?;
     file.new_attr::<VarLenUnicode>()
         .create(schema.header_key)?
         .write_scalar(&schema.header.parse::<VarLenUnicode>()?)?;
@@ -78,7 +82,6 @@ impl Sink for Writer {
                 _ => write_texts(&file, column, &rows)?,
             }
         }
-        // Dropping an array also writes its last chunks, but hides any failure.
         file.flush()?;
         drop(large);
         Ok(file.close()?)
@@ -106,9 +109,7 @@ fn append<T: H5Type>(array: &Dataset, values: &[T]) -> Result<u64> {
 }
 
 fn write_numbers<T: H5Type>(file: &File, name: &str, across: &[usize], values: impl Iterator<Item = T>) -> Result<()> {
-    let array = growing::<T>(file, name, across, CHUNK_NUMBERS)?;
-    append(&array, &values.collect::<Vec<_>>())?;
-    Ok(file.flush()?)
+    append(&growing::<T>(file, name, across, CHUNK_NUMBERS)?, &values.collect::<Vec<_>>()).map(drop)
 }
 
 fn write_texts(file: &File, column: &Column, rows: &[Row]) -> Result<()> {
