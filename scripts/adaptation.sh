@@ -9,7 +9,7 @@ describe_adaptation() {
   case $1 in
     harvest)
       earlier=() recipe=${RECIPE:-} command=(adapt harvest --recordings "$RECORDINGS")
-      if [[ -n ${SPEECH:-} ]]; then command+=(--speech "$SPEECH"); else command+=(--speech "$ROOT/demo/speech" --estimates); fi
+      [[ -z ${SPEECH:-} ]] || command+=(--speech "$SPEECH")
       [[ -z ${NOISE:-} ]] || command+=(--noise "$NOISE")
       ;;
     data | vad_data)

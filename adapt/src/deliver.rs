@@ -69,5 +69,7 @@ pub fn run(args: &Args) -> Result<()> {
 }
 
 fn checked(path: &Path) -> Result<Vec<u8>> {
-    check_against_manifest(path).and_then(|()| Ok(std::fs::read(path)?)).with_context(|| format!("cannot read {}", path.display()))
+    check_against_manifest(path)
+        .and_then(|()| Ok(std::fs::read(path)?))
+        .with_context(|| format!("cannot read {}", path.display()))
 }

@@ -32,12 +32,9 @@ pub struct Args {
     /// Noisy recordings from one place: a folder, one file or a list
     #[arg(long, value_name = "SRC")]
     recordings: PathBuf,
-    /// Clean speech to train on, which gets the recordings' band
+    /// Clean speech to train on, beside the estimates of the recordings' own
     #[arg(long, value_name = "SRC")]
     speech: Option<PathBuf>,
-    /// Trains on the shipped denoiser's estimates of the recordings' own speech too. Without --speech, it always does
-    #[arg(long)]
-    estimates: bool,
     /// More of the place's noise, with no speech in it
     #[arg(long, value_name = "SRC")]
     noise: Option<PathBuf>,
@@ -64,9 +61,8 @@ pub fn run(args: &Args) -> Result<()> {
     let speech = args.speech.as_ref().map(|path| Source::list(path, &options)).transpose()?;
     let noise = args.noise.as_ref().map(|path| Source::list(path, &Options { kinds: true, ..options })).transpose()?;
     let given = recipe::read(args.recipe.as_deref())?;
-    let takes_estimates = args.estimates || speech.is_none();
 
-    let mut identity = Identity::new("adapt harvest", &json!({"estimates": takes_estimates, "recipe": given}))?;
+    let mut identity = Identity::new("adapt harvest", &json!({"recipe": given}))?;
     for (role, source) in [("recordings", Some(&recordings)), ("speech", speech.as_ref()), ("noise", noise.as_ref())] {
         identity = source.iter().fold(identity, |identity, source| identity.input(role, source.fingerprint()));
     }
@@ -79,7 +75,7 @@ pub fn run(args: &Args) -> Result<()> {
     let ears = Ears::new()?;
     let place = survey(&recordings, &ears)?;
     let mut harvest = Harvest::new(dir.path(), &place);
-    harvest.take_recordings(&recordings, &ears, takes_estimates)?;
+    harvest.take_recordings(&recordings, &ears)?;
     speech.iter().try_for_each(|source| harvest.take_speech(source))?;
     noise.iter().try_for_each(|source| harvest.take_noise(source))?;
     harvest.check(&recordings.path)?;
@@ -143,7 +139,7 @@ impl<'a> Harvest<'a> {
         Self { place, held_out, speech, noise }
     }
 
-    fn take_recordings(&mut self, source: &Source, ears: &Ears, takes_estimates: bool) -> Result<()> {
+    fn take_recordings(&mut self, source: &Source, ears: &Ears) -> Result<()> {
         let rate_hz = self.place.rate_hz();
         let mut noise = Vec::new();
         source.each_piece(rate_hz, MOST_MINUTES, |piece| {
@@ -159,7 +155,7 @@ impl<'a> Harvest<'a> {
                 self.noise.add("pauses", std::mem::take(&mut noise))?;
             }
             // The cleaner half has the truest estimates.
-            if takes_estimates && heard.has_speech() && heard.snr_db.round() >= self.place.median_snr_db {
+            if heard.has_speech() && heard.snr_db.round() >= self.place.median_snr_db {
                 self.speech.add("estimate", heard.estimate)?;
             }
             Ok(())

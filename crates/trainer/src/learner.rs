@@ -203,6 +203,7 @@ impl<'a, F: Family> Learner<'a, F> {
         let cost = match self.plan.settings.select {
             Select::Loss => Some(validation.loss),
             Select::Metric => validation.metric_cost,
+            Select::Last => validation.loss.is_finite().then_some(-(self.counters.step as f64)),
         };
         let Some(cost) = cost else { return Ok(false) };
         if !cost.is_finite() || self.counters.best.as_ref().is_some_and(|best| best.cost <= cost) {

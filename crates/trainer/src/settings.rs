@@ -64,7 +64,7 @@ pub enum Precision {
     Bf16,
 }
 
-/// A validation score.
+/// What picks the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Select {
@@ -72,6 +72,8 @@ pub enum Select {
     Loss,
     /// The family's own metric.
     Metric,
+    /// The newest weights with a finite loss, for a training that teaches what its validation cannot see.
+    Last,
 }
 
 /// Starting from weights. In patterns, `*` stands for any text.

@@ -29,6 +29,14 @@ fn the_metric_has_its_own_interval_and_may_pick_the_model() {
 }
 
 #[test]
+fn the_last_finite_weights_may_be_the_model_however_they_score() {
+    let (out, mut run) = (tempdir().unwrap(), Run { scripted: vec![1.0, 2.0, 3.0, f64::NAN], ..Run::new(6) });
+    run.settings.select = Select::Last;
+    run.train(out.path()).unwrap();
+    assert_eq!(summary(out.path())["best_step"], 4);
+}
+
+#[test]
 fn with_averaging_the_model_is_the_average() {
     let (out, mut run) = (tempdir().unwrap(), Run::new(1));
     run.settings.average_decay = 0.1;
