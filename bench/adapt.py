@@ -7,6 +7,7 @@ import argparse
 import json
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -24,42 +25,38 @@ def record(place: Place, material: Material, folder: Path, count: int, seconds: 
         (folder / side).mkdir(parents=True)
     for number in range(count):
         clean, noisy = place.scene(material, seconds, rng)
-        gain = min(10 ** (rng.uniform(-30, -22) / 20) / noisy.std(), 0.9 / abs(noisy).max())
-        soundfile.write(folder / "clean" / f"{number:02}.wav", gain * clean, place.rate_hz)
-        soundfile.write(folder / "noisy" / f"{number:02}.wav", gain * noisy, place.rate_hz, place.coding)
+        level = min(10 ** (rng.uniform(-30, -22) / 20) / noisy.std(), 0.9 / abs(noisy).max())
+        soundfile.write(folder / "clean" / f"{number:02}.wav", level * clean, place.rate_hz)
+        soundfile.write(folder / "noisy" / f"{number:02}.wav", level * noisy, place.rate_hz, place.coding)
+
+
+def summary(report: Path) -> Any:
+    return json.loads((report / "summary.json").read_text())
+
+
+def gain(report: Path, metric: str) -> Any:
+    return summary(report)["differences"]["adapted"]["shipped"][metric]
 
 
 def row(name: str, folder: Path) -> str:
-    out, test = folder / "adapted", folder / "test"
-    minutes = (
-        run(["make", "-C", ROOT, "adapt", "BUILD=0", f"RECORDINGS={folder}/given/noisy", f"OUT={out}"]).wall_s / 60
-    )
+    out, test, truth = folder / "adapted", folder / "test", folder / "truth"
+    cost = run(["make", "-C", ROOT, "adapt", "BUILD=0", f"RECORDINGS={folder}/given/noisy", f"OUT={out}"])
     rate_hz = PLACES[name].rate_hz
-    metric = "pesq_wb" if rate_hz >= 16_000 else "pesq_nb"
+    pesq = "pesq_wb" if rate_hz >= 16_000 else "pesq_nb"
     sides = ["--clean", test / "clean", "--noisy", test / "noisy", "--set", f"sample_rate={rate_hz}"]
     models = ["--model", f"shipped={ROOT}/pretrained/denoiser", f"adapted={out}/tuned"]
-    run(
-        auricle(
-            "evaluate",
-            "enhance",
-            *sides,
-            *models,
-            "--metrics",
-            f"{metric},stoi",
-            "--out",
-            folder / "truth",
-            "--restart",
-        )
-    )
-    truth, report = (json.loads((path / "summary.json").read_text()) for path in (folder / "truth", out / "report"))
-    scores = [f"{truth['systems'][system][metric]['mean']:.2f}" for system in ("noisy", "shipped", "adapted")]
-    gains = truth["differences"]["adapted"]["shipped"]
-    low, high = gains[metric]["ci95"]
-    rating = report["differences"]["adapted"]["shipped"]["dnsmos_ovrl"]["mean"]
-    changes = [f"{gains[metric]['mean']:+.2f} ({low:+.2f} to {high:+.2f})", f"{gains['stoi']['mean']:+.3f}"]
-    return (
-        f"| {' | '.join([name, *scores, *changes, f'{rating:+.2f}', report['choice']['system'], f'{minutes:.1f}'])} |"
-    )
+    run(auricle("evaluate", "enhance", *sides, *models, "--metrics", f"{pesq},stoi", "--out", truth, "--restart"))
+    cells = [
+        name,
+        *(f"{summary(truth)['systems'][system][pesq]['mean']:.2f}" for system in ("noisy", "shipped", "adapted")),
+        "{:+.2f} ({:+.2f} to {:+.2f})".format(gain(truth, pesq)["mean"], *gain(truth, pesq)["ci95"]),
+        f"{gain(truth, 'stoi')['mean']:+.3f}",
+        f"{gain(out / 'remixed', 'pesq_wb')['mean']:+.2f}",
+        f"{gain(out / 'report', 'dnsmos_ovrl')['mean']:+.2f}",
+        summary(out / "report")["choice"]["system"],
+        f"{cost.cpu_s / 60:.1f}",
+    ]
+    return f"| {' | '.join(cells)} |"
 
 
 def main(scratch: Path) -> None:
@@ -71,8 +68,10 @@ def main(scratch: Path) -> None:
     args = parser.parse_args()
     given, unseen = Material.halves(args.corpus)
 
-    print("| Place | Input's PESQ | Shipped | Adapted | Gain in PESQ | In STOI | In DNSMOS | Verdict | Minutes |")
-    print("|---" * 9 + "|")
+    print(
+        "| Place | Input's PESQ | Shipped | Adapted | Gain in PESQ | In STOI | Remixed | DNSMOS | Verdict | CPU, min |"
+    )
+    print("|---" * 10 + "|")
     for name in args.places:
         folder = args.keep.resolve() / name
         if not folder.exists():

@@ -1,10 +1,11 @@
 # shellcheck shell=bash disable=SC2034
 # The stages of `make adapt`, in their order. With RECORDINGS, they take the place of those in stages.sh.
 
-readonly ADAPTATION=(harvest data tuned vad_data vad report gan)
+readonly ADAPTATION=(harvest data tuned vad_data vad remixed report gan)
 
 describe_adaptation() {
   local harvest=$OUT/harvest shipped=$ROOT/pretrained
+  local models=(--model "shipped=$shipped/denoiser" "adapted=$OUT/tuned")
   recipe=$harvest/recipe.toml
   case $1 in
     harvest)
@@ -24,9 +25,12 @@ describe_adaptation() {
     vad)
       family=vad earlier=(vad_data) command=(train-vad --data "$OUT/vad_data" --init-from "$shipped/detector")
       ;;
+    remixed)
+      earlier=(tuned) command=(evaluate enhance "${models[@]}" --metrics 'pesq_wb,stoi,si_sdr')
+      command+=(--clean "$harvest/remixed/clean" --noisy "$harvest/remixed/noisy")
+      ;;
     report)
-      earlier=(tuned) command=(evaluate enhance --noisy "$harvest/held-out" --choose)
-      command+=(--model "shipped=$shipped/denoiser" "adapted=$OUT/tuned")
+      earlier=(remixed) command=(evaluate enhance "${models[@]}" --noisy "$harvest/held-out" --choose "$OUT/remixed")
       ;;
     gan)
       earlier=(report vad) recipe='' flags=DELIVER_FLAGS

@@ -7,7 +7,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/stages.sh"
 source "$(dirname "${BASH_SOURCE[0]}")/adaptation.sh"
 
 readonly INPUTS=(SPEECH NOISE ROOMS CLEAN NOISY TEXT RTTM CTM) BINARIES=$ROOT/target/release
-flag_variables=("${TRAINERS[@]^^}" DATA TRAIN REPORT HARVEST VAD_DATA DELIVER)
+flag_variables=("${TRAINERS[@]^^}" DATA TRAIN REPORT HARVEST VAD_DATA REMIXED DELIVER)
 # shellcheck disable=SC2034
 readonly PIPELINE_VARIABLES=("${INPUTS[@]}" RECORDINGS RECIPE OUT STAGES DEVICE "${flag_variables[@]/%/_FLAGS}")
 declare -a planned=() skipped=() holds=()

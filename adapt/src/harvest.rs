@@ -11,6 +11,7 @@ use serde_json::json;
 use crate::clips::Clips;
 use crate::pieces::{PIECE_S, Source};
 use crate::place::{Ears, Place, Sample};
+use crate::remix::Remix;
 use crate::{pauses, recipe};
 
 const RECIPE_FILE: &str = "recipe.toml";
@@ -26,6 +27,7 @@ const HELD_OUT_PIECES: std::ops::RangeInclusive<usize> = 5..=36;
 const LEAST_AUDIO_S: f32 = 180.0;
 const LEAST_SPEECH_S: f32 = 30.0;
 const LEAST_NOISE_S: f32 = 5.0;
+const LEAST_HELD_OUT_NOISE_S: f32 = 1.0;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,7 +43,7 @@ pub struct Args {
     /// Keys that win over the defaults of adapting, and over what is measured
     #[arg(long, value_name = "FILE")]
     recipe: Option<PathBuf>,
-    /// Where held-out/, speech/, noise/ and recipe.toml go
+    /// Where held-out/, remixed/, speech/, noise/ and recipe.toml go
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Moves a different run in OUT aside, and starts again
@@ -81,9 +83,13 @@ pub fn run(args: &Args) -> Result<()> {
     harvest.check(&recordings.path)?;
     atomic::write(&dir.path().join(RECIPE_FILE), recipe::for_place(given, &place)?)?;
 
-    let Harvest { held_out, speech, noise, .. } = harvest;
+    let Harvest { held_out, remix, speech, noise, .. } = harvest;
+    let [mut clean, mut noisy] =
+        ["remixed/clean", "remixed/noisy"].map(|name| Clips::new(dir.path(), name, place.rate_hz()));
+    remix.write(place.snr_db, &mut clean, &mut noisy)?;
     let seconds = json!({"held_out": held_out.seconds, "speech": speech.seconds, "noise": noise.seconds});
-    let files = [held_out.files, speech.files, noise.files, vec![RECIPE_FILE.into()]].concat();
+    let files =
+        [held_out.files, clean.files, noisy.files, speech.files, noise.files, vec![RECIPE_FILE.into()]].concat();
     dir.finish(&files, &json!({"place": place, "seconds": seconds}))?;
     let Place { band_hz: [low, high], level_db: [quiet, loud], snr_db: [least, most], .. } = place;
     say!(
@@ -128,6 +134,7 @@ fn survey(recordings: &Source, ears: &Ears) -> Result<Place> {
 struct Harvest<'a> {
     place: &'a Place,
     held_out: Clips<'a>,
+    remix: Remix,
     speech: Clips<'a>,
     noise: Clips<'a>,
 }
@@ -136,7 +143,7 @@ impl<'a> Harvest<'a> {
     fn new(out: &'a Path, place: &'a Place) -> Self {
         let [held_out, speech, noise] =
             ["held-out", "speech", "noise"].map(|name| Clips::new(out, name, place.rate_hz()));
-        Self { place, held_out, speech, noise }
+        Self { place, held_out, remix: Remix::new(place.rate_hz()), speech, noise }
     }
 
     fn take_recordings(&mut self, source: &Source, ears: &Ears) -> Result<()> {
@@ -144,13 +151,17 @@ impl<'a> Harvest<'a> {
         let mut noise = Vec::new();
         source.each_piece(rate_hz, MOST_MINUTES, |piece| {
             let heard = ears.hear(&piece.samples, rate_hz)?;
+            let pauses =
+                pauses::find(&piece.samples, rate_hz, &heard.detections).into_iter().map(|pause| &piece.samples[pause]);
             if piece.is_held_out {
-                let is_wanted = heard.has_speech() && self.held_out.files.len() < *HELD_OUT_PIECES.end();
-                return if is_wanted { self.held_out.keep(&piece.name, &piece.samples) } else { Ok(()) };
+                pauses.for_each(|pause| self.remix.add_noise(pause));
+                if heard.has_speech() && self.held_out.files.len() < *HELD_OUT_PIECES.end() {
+                    self.held_out.keep(&piece.name, &piece.samples)?;
+                    self.remix.speech.push((piece.name, heard.estimate));
+                }
+                return Ok(());
             }
-            for pause in pauses::find(&piece.samples, rate_hz, &heard.detections) {
-                pauses::append(&mut noise, &piece.samples[pause], rate_hz);
-            }
+            pauses.for_each(|pause| pauses::append(&mut noise, pause, rate_hz));
             if noise.len() >= PIECE_S * rate_hz as usize {
                 self.noise.add("pauses", std::mem::take(&mut noise))?;
             }
@@ -172,16 +183,24 @@ impl<'a> Harvest<'a> {
     }
 
     fn take_noise(&mut self, source: &Source) -> Result<()> {
-        source.each_piece(self.place.rate_hz(), MOST_MINUTES, |piece| self.noise.add("given", piece.samples))
+        source.each_piece(self.place.rate_hz(), MOST_MINUTES, |piece| {
+            if !piece.is_held_out {
+                return self.noise.add("given", piece.samples);
+            }
+            self.remix.add_noise(&piece.samples);
+            Ok(())
+        })
     }
 
     fn check(&self, recordings: &Path) -> Result<()> {
         let path = recordings.display();
-        if self.noise.seconds < LEAST_NOISE_S {
+        if self.noise.seconds < LEAST_NOISE_S || self.remix.noise_s() < LEAST_HELD_OUT_NOISE_S {
             return Err(usage(format!(
-                "{path} has too few pauses with noise in them: {:.1} s, where {LEAST_NOISE_S} s are needed. Give recordings \
-                 that were not trimmed or gated, or a recording of the noise alone in NOISE.",
-                self.noise.seconds
+                "{path} has too few pauses with noise in them: {:.1} s to train on and {:.1} s to judge by, where \
+                 {LEAST_NOISE_S} and {LEAST_HELD_OUT_NOISE_S} are needed. Give recordings that were not trimmed or gated, or \
+                 a minute of the noise alone in NOISE.",
+                self.noise.seconds,
+                self.remix.noise_s()
             )));
         }
         if self.held_out.files.len() < *HELD_OUT_PIECES.start() {

@@ -7,6 +7,7 @@ mod pauses;
 mod pieces;
 mod place;
 mod recipe;
+mod remix;
 
 use std::process::ExitCode;
 

@@ -61,9 +61,10 @@ pub struct EnhanceArgs {
     /// Denoisers to run on the input, as further systems
     #[arg(long, value_name = "[NAME=]DIR", requires = "noisy", num_args = 1..)]
     pub model: Vec<PathBuf>,
-    /// Says which of two systems to use: the first, unless the second is clearly better
-    #[arg(long, requires = "noisy")]
-    pub choose: bool,
+    /// Says which of two systems to use: the first, unless the second gains clearly in this report on remixed pairs, and
+    /// does no harm here
+    #[arg(long, value_name = "DIR", requires = "noisy")]
+    pub choose: Option<PathBuf>,
     /// The systems' input, which becomes the baseline
     #[arg(long, value_name = "SRC")]
     pub noisy: Option<PathBuf>,

@@ -13,7 +13,7 @@ use crate::scores::{Listed, ROC_AUC, Scores};
 const FORMAT_VERSION: u32 = 1;
 /// With fewer utterances, all differences have one sign by chance at least one time in eight, and then no bootstrap
 /// interval holds zero.
-const FEWEST_FOR_A_DIRECTION: usize = 5;
+pub const FEWEST_FOR_A_DIRECTION: usize = 5;
 
 /// Something for each name.
 pub type Named<T> = BTreeMap<String, T>;

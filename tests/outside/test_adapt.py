@@ -56,7 +56,7 @@ def test_submit_runs_every_stage(make, variables, tmp_path):
     (tmp_path / "resources.txt").write_text("all --cpus-per-task=1 --time=10\ndata --array=0-3\n")
     submitted = make("-s", "submit", BUILD=0, DEVICE="cpu", RESOURCES=tmp_path / "resources.txt", **variables).stdout
     jobs = dict(map(str.split, submitted.splitlines()))
-    assert list(jobs) == ["harvest", "data", "tuned", "vad_data", "vad", "report", "gan"]
+    assert list(jobs) == ["harvest", "data", "tuned", "vad_data", "vad", "remixed", "report", "gan"]
     waiting = [
         "sbatch",
         "--wait",
@@ -78,7 +78,7 @@ def test_a_training_that_does_no_good_leaves_the_shipped_model_and_says_so(make,
         (out / "gan" / name).read_bytes() == (root / "pretrained/denoiser" / name).read_bytes() for name in MODEL_FILES
     )
     run("infer", "vad", recordings / "0.flac", tmp_path / "0.rttm", "--model", out / "vad")
-    assert make("adapt", BUILD=0, **variables).stdout.count("up to date") == 6
+    assert make("adapt", BUILD=0, **variables).stdout.count("up to date") == 7
 
 
 def test_the_adapted_model_is_delivered_where_the_report_chooses_it(run, root, tmp_path):

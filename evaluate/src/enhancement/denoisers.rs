@@ -45,7 +45,7 @@ pub fn family(trial: &Trial, models: Vec<Model>) -> Result<Found> {
         conditions: rows.mixture_conditions()?,
         unpaired: Vec::new(),
         has_references: true,
-        choose: false,
+        gain: None,
         keep_audio: trial.args.keep_audio,
         source: Box::new(Denoisers { rows: rows.clone(), denoisers }),
     };

@@ -10,6 +10,7 @@ use auricle_stage::{Identity, usage};
 
 use super::Enhancement;
 use super::catalogue::WIDE_BAND_RATE;
+use super::choice::Gain;
 use super::test_set::{Case, Loader, Source, TestSet};
 use crate::audio_files::{self, Recording, Slot, describe, rejected};
 use crate::cli::EnhanceArgs;
@@ -46,9 +47,6 @@ pub fn job(args: &EnhanceArgs) -> Result<Job> {
     }
 
     let mut sources = names::of_systems(&[&args.enhanced[..], &args.model].concat())?;
-    if args.choose && sources.len() != 2 {
-        return Err(usage("--choose needs two systems: the one in use, and then the newer one"));
-    }
     let models = sources.drain(args.enhanced.len()..).map(|(name, dir)| Model::open(name, dir));
     let models = models.collect::<Result<Vec<_>>>()?;
     let denoisers =
@@ -73,8 +71,11 @@ pub fn job(args: &EnhanceArgs) -> Result<Job> {
     facts.extend(models.iter().map(|model| (format!("System “{}”", model.name), model.dir.display().to_string())));
 
     let listed = || references.iter().map(|slot| slot.as_ref().ok());
+    let names: Vec<_> =
+        systems.iter().map(|(name, _)| name).chain(models.iter().map(|model| &model.name)).cloned().collect();
     let set = TestSet {
-        systems: systems.iter().map(|(name, _)| name).chain(models.iter().map(|model| &model.name)).cloned().collect(),
+        gain: args.choose.as_ref().map(|report| Gain::read(report, &names)).transpose()?,
+        systems: names,
         transcripts: match &args.text {
             Some(path) => transcripts(path, &ids)?,
             None => listed().map(|entry| entry?.text.clone()).collect(),
@@ -84,7 +85,6 @@ pub fn job(args: &EnhanceArgs) -> Result<Job> {
         unpaired,
         has_references: args.clean.is_some(),
         keep_audio: false,
-        choose: args.choose,
         source: Box::new(Files { rate: settings.sample_rate, references, own_rates, systems, denoisers }),
     };
     let family = Enhancement::new(set, &settings, &args.audio, &args.shared)?;

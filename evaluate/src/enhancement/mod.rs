@@ -41,7 +41,7 @@ pub struct Enhancement {
 impl Enhancement {
     fn new(set: TestSet, settings: &Settings, audio: &AudioArgs, shared: &SharedArgs) -> Result<Self> {
         let mut asked = settings.metrics.clone();
-        let for_choice = choice::METRICS.into_iter().filter(|_| set.choose);
+        let for_choice = choice::METRICS.into_iter().filter(|_| set.gain.is_some());
         if !asked.is_empty() {
             asked.extend(for_choice.clone().map(String::from));
         }
@@ -115,7 +115,7 @@ impl Family for Enhancement {
     fn identify(&self, mut identity: Identity) -> Result<Identity> {
         identity.settings["keep_audio"] = self.set.keep_audio.into();
         identity = identity.input("transcripts", fingerprint::of_bytes(&serde_json::to_vec(&self.set.transcripts)?));
-        identity.settings["choose"] = self.set.choose.into();
+        identity.settings["choose"] = serde_json::to_value(&self.set.gain)?;
         self.set.source.identify(self.judges.identify(identity)?)
     }
 
@@ -147,8 +147,8 @@ impl Family for Enhancement {
             ));
         }
         summary.notes.extend_from_slice(&self.judges.notes);
-        if self.set.choose {
-            summary.choice = Some(choice::of(&self.plan, &summary.overall));
+        if let Some(gain) = &self.set.gain {
+            summary.choice = Some(choice::of(&self.plan, &summary.overall, gain));
         }
     }
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use auricle_stage::Identity;
 
+use super::choice::Gain;
 use crate::audio_files::Recording;
 use crate::conditions::Condition;
 use crate::scores::{Listed, Problem};
@@ -38,6 +39,6 @@ pub struct TestSet {
     pub unpaired: Vec<Listed>,
     pub has_references: bool,
     pub keep_audio: bool,
-    /// Whether the verdict chooses between the last two systems.
-    pub choose: bool,
+    /// With one, the verdict chooses between the last two systems.
+    pub gain: Option<Gain>,
 }
