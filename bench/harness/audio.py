@@ -10,7 +10,7 @@ RATE_HZ = 16_000
 
 
 def recordings(folder: Path) -> list[Path]:
-    return sorted(file for file in folder.rglob("*") if file.suffix.lower() in (".wav", ".flac", ".ogg"))
+    return sorted(file for file in folder.rglob("*") if file.suffix.lower() in (".wav", ".flac", ".ogg", ".opus"))
 
 
 def some_of(folder: Path, seconds: int) -> NDArray[np.float32]:
