@@ -2,7 +2,7 @@
 
 CORPUS holds clean/ and noisy/, with mono files at 16 kHz. Both sides get the same files and the same number of cores.
 Python's time leaves out its start and imports; Auricle's is the whole command, with its delay search, intervals and
-report. Exits with 1 if a score is outside its tolerance, or if Auricle is less than 2.5 times as fast. Narrow-band
+report. Exits with 1 if a score is outside its tolerance, or if Auricle is less than 4 times as fast. Narrow-band
 PESQ is compared, but not timed.
 """
 
@@ -30,7 +30,7 @@ from harness.results import Row, by_turns, report
 
 TOLERANCES = {"pesq_wb": 0.001, "stoi": 0.001, "estoi": 0.001, "si_sdr": 0.01, "pesq_nb": 0.001}
 TIMED = ["pesq_wb", "stoi", "estoi", "si_sdr"]
-LEAST_SPEED_UP = 2.5
+LEAST_SPEED_UP = 4
 
 # By system, id and metric.
 Scores = dict[tuple[str, str, str], float]

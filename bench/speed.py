@@ -15,21 +15,22 @@ from pathlib import Path
 
 from harness.programs import ROOT, on_cores
 from harness.results import report
-from pairs import Setting, features, inference, training
+from pairs import Setting, batches, features, inference, training
 
-PARTS = {"featurize": features.rows, **training.PARTS, **inference.PARTS}
+PARTS = {"featurize": features.rows, **training.PARTS, "batches": batches.rows, **inference.PARTS}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, nargs="?", default=ROOT / "demo", metavar="CORPUS")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="the parts to run")
-    parser.add_argument("--rounds", type=int, default=3, help="the turns that each side takes")
+    parser.add_argument("--rounds", type=int, default=5, help="the turns that each side takes")
     parser.add_argument("--size", type=float, default=1.0, help="scales each turn's length; the limits are meant for 1")
     parser.add_argument("--cores", type=int, default=len(os.sched_getaffinity(0)), help="for training and featurize")
     parser.add_argument("--device", default="cpu", help="for training: cpu, cuda or cuda:N")
     parser.add_argument("--precision", choices=["f32", "bf16"], default="f32", help="for training, on both sides")
     parser.add_argument("--clock", choices=["wall", "cpu"], default="wall", help="cpu suits one core of a busy machine")
+    parser.add_argument("--eager", action="store_true", help="leave torch.compile out, which takes minutes")
     parser.add_argument("--data", type=Path, help="what featurize has already made of CORPUS")
     parser.add_argument("--scratch", type=Path, help="where the working files go")
     args = parser.parse_args()

@@ -41,7 +41,7 @@ spec:
           image: auricle
           volumeMounts: [{ name: runs, mountPath: /runs }]
           resources: { limits: { nvidia.com/gpu: 1 } }
-          command: [train-gan, --data, /runs/data, --recipe, recipes/demo.toml, --out, /runs/gan, --device, cuda]
+          command: [train-gan, --data, /runs/data, --recipe, recipes/gpu.toml, --out, /runs/gan, --device, cuda]
       containers:
         - name: report
           image: auricle

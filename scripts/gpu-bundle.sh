@@ -1,25 +1,37 @@
 #!/usr/bin/env bash
-# Gathers in target/gpu-bundle all that the GPU tests need but libtorch, for a machine without Rust or a network.
+# Gathers in target/gpu-bundle all that the checks of gpu/ need but libtorch, for a machine without Rust or a network.
 set -euo pipefail
 source "$(dirname "$0")/cache.sh"
 cd "$ROOT"
 
 readonly BUNDLE=target/gpu-bundle LIMIT_MIB=64
+digest=$(sha256sum <gpu/requirements.txt | cut -c1-12)
+readonly TREE=$BUNDLE/tree WHEELS=$AURICLE_CACHE/python/bundle-$digest
 
-device_tests=$(scripts/cargo.sh test --release --workspace --locked --test device --no-run --message-format=json-render-diagnostics |
-  sed -n 's|.*"executable":"\([^"]*/deps/device-[^"]*\)".*|\1|p')
-[[ -x $device_tests ]] || fail "Cargo named no device test program."
+# The twins' small packages, which PyTorch's images lack, for each Python that such an image may have.
+fetch_packages() {
+  local version
+  for version in 3.11 3.12; do
+    pip_install "$PYTHON" --no-deps --only-binary :all: --python-version $version --target "$staging/wheels/$version" \
+      --requirement gpu/requirements.txt
+  done
+  mkdir -p "${WHEELS%/*}"
+  mv "$staging/wheels" "$WHEELS"
+}
+provide "$WHEELS" fetch_packages
 
 rm -rf $BUNDLE
-mkdir -p $BUNDLE/{bin,recipes}
-strip -o $BUNDLE/bin/device-tests "$device_tests"
-for program in featurize train-gan; do strip -o $BUNDLE/bin/$program target/release/$program; done
+mkdir -p $TREE/{target/release,recipes}
+for program in featurize train-{gan,vad,ppg,mimic}; do strip -o $TREE/target/release/$program target/release/$program; done
+cp -r gpu bench $TREE
+cp recipes/gpu.toml $TREE/recipes
+cp -r "$WHEELS" $TREE/python
 # Packed, they take a third of the room.
-tar --create --gzip --remove-files --file $BUNDLE/programs.tar.gz --directory $BUNDLE bin
+tar --create --gzip --exclude __pycache__ --file $BUNDLE/programs.tar.gz --directory $TREE .
+rm -r $TREE
 cut_trunk $BUNDLE/cache
-cp -r demo LICENSE-* $BUNDLE
-cp recipes/demo.toml $BUNDLE/recipes
-cp scripts/gpu-tests.sh $BUNDLE/run.sh
+cp -r "$AURICLE_CACHE/lexicons" $BUNDLE/cache
+cp -r demo LICENSE-* gpu/run.sh $BUNDLE
 
 size_mib=$(du -sm --apparent-size $BUNDLE | cut -f1)
 ((size_mib < LIMIT_MIB)) || fail "$BUNDLE takes $size_mib MiB, and should stay under $LIMIT_MIB."

@@ -84,21 +84,23 @@ provide_cmake() {
   cmake=$CMAKE_WHEEL/cmake/data/bin/cmake
 }
 
-# download MODEL FILE
+# download MODEL FILE REVISION SHA256
 download() {
   local folder=$AURICLE_CACHE/models/$1
   say "fetching $2 of $1 into $folder"
   [[ -d $staging/client ]] || pip_install "$PYTHON" --target "$staging/client" 'huggingface_hub>=0.23,<3'
-  PYTHONPATH=$staging/client "$PYTHON" "$ROOT/scripts/download_model.py" "$1" "$2" "$staging/model" ||
+  PYTHONPATH=$staging/client "$PYTHON" "$ROOT/scripts/download_model.py" "$1" "$2" "$staging/model" "$3" "$4" ||
     fail "could not fetch $2 of $1 from the Hugging Face hub. Run make again, or put that file in $folder yourself."
   mkdir -p "$folder"
   mv "$staging/model/$2" "$folder/$2"
 }
 
-# provide_model MODEL FILE...
+# provide_model MODEL: its files in models.txt.
 provide_model() {
-  local file
-  for file in "${@:2}"; do provide "$AURICLE_CACHE/models/$1/$file" download "$1" "$file"; done
+  local model revision file hash
+  while read -r -u 8 model revision file hash; do
+    [[ $model != "$1" ]] || provide "$AURICLE_CACHE/models/$model/$file" download "$model" "$file" "$revision" "$hash"
+  done 8<"$ROOT/scripts/models.txt"
 }
 
 install_lexicon() {
@@ -142,9 +144,7 @@ check_prerequisites
 provide_libtorch
 provide_cmake
 configure_cargo
-provide_model openai/whisper-tiny model.safetensors
+provide_model openai/whisper-tiny
 provide "$LEXICON" install_lexicon
 provide "$DNSMOS" install_dnsmos
-if [[ ${WER:-0} == 1 ]]; then
-  provide_model facebook/wav2vec2-base-960h config.json vocab.json preprocessor_config.json model.safetensors
-fi
+[[ ${WER:-0} == 0 ]] || provide_model facebook/wav2vec2-base-960h

@@ -7,4 +7,4 @@ readonly RUN=$ROOT/target/gpu-bundle/run.sh
 [[ -x $RUN ]] || fail "$RUN is missing: run 'make gpu-bundle' on a machine with Rust."
 libtorch=${LIBTORCH:-$(remembered LIBTORCH)}
 [[ ! -d $libtorch ]] || export LIBTORCH=$libtorch
-exec "$RUN"
+exec "$RUN" "$ROOT/target/gpu-report.md"

@@ -43,7 +43,8 @@ class Process:
         self.words, self.output, self.started = [*map(str, command)], output, time.perf_counter()
         with (output / "stdout").open("w") as stdout, (output / "stderr").open("w") as stderr:
             # A peer that could not keep its compiled modules would start several times slower than it does for users.
-            environment = os.environ | {"PYTHONPATH": str(ROOT / "bench"), "PYTHONDONTWRITEBYTECODE": ""}
+            modules = os.pathsep.join(filter(None, [str(ROOT / "bench"), os.environ.get("PYTHONPATH")]))
+            environment = os.environ | {"PYTHONPATH": modules, "PYTHONDONTWRITEBYTECODE": ""}
             self.child = subprocess.Popen(self.words, stdout=stdout, stderr=stderr, env=environment, process_group=0)
 
     def age_s(self) -> float:
@@ -67,6 +68,9 @@ class Process:
         lines = [read(task / "stat") for task in tasks if not thread or read(task / "comm").strip() == thread]
         ticks = sum(int(count) for line in lines for count in line.rpartition(")")[2].split()[11:13])
         return ticks / os.sysconf("SC_CLK_TCK")
+
+    def send(self, number: signal.Signals) -> None:
+        os.killpg(self.child.pid, number)
 
     def pss_mb(self) -> float:
         """The PSS of all its processes, as if nothing else on the machine shared their libraries."""
@@ -96,7 +100,7 @@ def running(command: Command) -> Iterator[Process]:
             yield process
         finally:
             if process.child.returncode is None:
-                os.killpg(process.child.pid, signal.SIGKILL)
+                process.send(signal.SIGKILL)
                 process.child.wait()
 
 

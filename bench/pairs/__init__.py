@@ -25,6 +25,7 @@ class Setting:
     device: str
     precision: str
     clock: str
+    eager: bool
 
     @contextlib.contextmanager
     def folder(self) -> Iterator[Path]:

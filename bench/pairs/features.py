@@ -56,4 +56,4 @@ def rows(setting: Setting) -> Iterator[Row]:
                 return audio_s / setting.time_within(peer("fbank", flac, out, setting.cores))
 
         speeds = by_turns(setting.rounds, ours, theirs)
-    yield Row("`featurize`, FLAC to stored log-mel", AUDIO_RATE, speeds[0], 2, "Lhotse", speeds[1])
+    yield Row("`featurize`, FLAC to stored log-mel", AUDIO_RATE, speeds[0], 2.5, "Lhotse", speeds[1])

@@ -48,13 +48,14 @@ def optimizers_of(parameters: list[nn.Parameter], settings: Json) -> list[torch.
     )
 
 
-def steps(twin: Twin, workers: int, threads: int) -> Iterator[dict[str, float]]:
+def steps(twin: Twin, workers: int, threads: int, compiled: bool = False) -> Iterator[dict[str, float]]:
     """Trains for ever, and gives what each step logs."""
     torch.set_num_threads(threads)
     recipe, device, rates = twin.recipe, twin.device, twin.optimizer
     parameters = [parameter for parameter in twin.network.train().parameters() if parameter.requires_grad]
     optimizers = optimizers_of(parameters, rates)
     average = [parameter.detach().clone() for parameter in parameters if recipe["average_decay"] > 0]
+    losses_of = torch.compile(twin.losses, dynamic=twin.has_varying_shapes) if compiled else twin.losses
     pinned = device.type == "cuda"
     loader = iter(DataLoader(Batches(twin), None, sampler=itertools.count(), num_workers=workers, pin_memory=pinned))
     for step in itertools.count(1):
@@ -62,7 +63,7 @@ def steps(twin: Twin, workers: int, threads: int) -> Iterator[dict[str, float]]:
         batch = next(loader)
         waited_s = time.perf_counter() - asked
         with torch.autocast(device.type, torch.bfloat16, enabled=recipe["precision"] == "bf16"):
-            losses = twin.losses({name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()})
+            losses = losses_of({name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()})
         twin.network.zero_grad()
         torch.autograd.backward(losses["loss"])
         norm = torch.nn.utils.clip_grad_norm_(parameters, recipe["clip_norm"] or float("inf"), foreach=True)
@@ -119,6 +120,7 @@ def main() -> None:
     parser.add_argument("--device", type=torch.device, default="cpu")
     parser.add_argument("--prepare", type=float, metavar="SECONDS", help="check the twin, and find its best --loader")
     parser.add_argument("--loader", type=int, nargs=2, metavar=("WORKERS", "THREADS"))
+    parser.add_argument("--compile", action="store_true", help="put the network and its losses through torch.compile")
     parser.add_argument("--out", type=Path, help="where metrics.jsonl goes")
     args = parser.parse_args()
     # Auricle does the same.
@@ -133,7 +135,7 @@ def main() -> None:
         print(json.dumps({"agreement": agreed, "trials": listed, "best": max(speeds, key=speeds.__getitem__)}))
         return
     with (args.out / "metrics.jsonl").open("w") as log:
-        for values in steps(twin, *args.loader):
+        for values in steps(twin, args.loader[0], args.loader[1], args.compile):
             print(json.dumps({"split": "train", "elapsed_s": time.perf_counter(), **values}), file=log, flush=True)
 
 

@@ -22,6 +22,7 @@ class Twin(ABC):
     scope: str
     network: nn.Module
     optimizer: Json
+    has_varying_shapes = False
 
     def __init__(self, run: Path, corpus: Path, device: torch.device) -> None:
         self.run, self.corpus, self.device = run, corpus, device

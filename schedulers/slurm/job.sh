@@ -10,6 +10,12 @@ readonly STOPPED_AND_RESUMABLE=75
 # srun of SLURM 22.05 and 23.02 doesn't inherit this from the job.
 [[ -z ${SLURM_CPUS_PER_TASK:-} ]] || export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
 
+# By default torchrun dies of USR1 and doesn't pass it on. It also hides its workers' exit codes, so they leave a mark.
+export PET_SIGNALS_TO_HANDLE=${PET_SIGNALS_TO_HANDLE:-SIGTERM,SIGINT,SIGHUP,SIGQUIT,SIGUSR1,SIGUSR2}
+marks=$(mktemp -d) || exit
+trap 'rm -rf "$marks"' EXIT
+export AURICLE_STOP_MARK=$marks/stopped
+
 # The shell outlives every signal, because the job ends with it and the stage needs time to save. SLURM sends TERM to
 # the tasks itself; the other two may have been sent to this shell alone.
 trap : TERM
@@ -21,6 +27,7 @@ step=$!
 while kill -0 "$step" 2>/dev/null; do wait "$step"; done
 wait "$step"
 status=$?
+[[ ! -e $AURICLE_STOP_MARK ]] || status=$STOPPED_AND_RESUMABLE
 
 # An array's last task has the array's own id, which would requeue every task.
 job=${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}

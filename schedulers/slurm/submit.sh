@@ -38,7 +38,7 @@ options_of() {
   printf '%s \n' "${resources[all]:-} $shared $own"
 }
 
-asks_for_gpu() { [[ $(options_of "$1") =~ [[:space:]](--gpus|-G|--gres[=[:space:]][^[:space:]]*gpu) ]]; }
+asks_for_gpu() { [[ $(options_of "$1") =~ [[:space:]](--gpus|-G|--ntasks-per-gpu|--(gres|tres-per-task)[=[:space:]][^[:space:]]*gpu) ]]; }
 is_array() { [[ $(options_of "$1") =~ [[:space:]](--array|-a) ]]; }
 
 # log_pattern JOB: SLURM reads % in this name as a pattern, unless the name has a backslash, which turns patterns off.

@@ -132,6 +132,17 @@ def test_a_cancelled_job_saves_and_stays_cancelled(root, training, tmp_path):
     assert f"resuming from step {saved}\n" in resume_for_a_step(training(out, 10**6))
 
 
+@pytest.mark.slurm
+def test_a_job_requeues_though_its_launcher_hides_the_exit_code(root, training, tmp_path):
+    log, script = tmp_path / "log", root / "schedulers/slurm/job.sh"
+    launcher = ["sh", "-c", 'echo "$PET_SIGNALS_TO_HANDLE"; "$@" || exit 1', "sh"]
+    stage = [*training(tmp_path / "gan", 10**6), "--max-time", "0"]
+    job = call("sbatch", "--parsable", f"--output={log}", script, *launcher, *stage).stdout.strip()
+    wait_until(lambda: job_field(job, "Restarts") == "1" or job_field(job, "JobState") in ENDED)
+    call("scancel", job)
+    assert "SIGUSR1" in log.read_text() and f"requeueing job {job}" in log.read_text()
+
+
 def resume_for_a_step(command):
     result = subprocess.run([*command, "--max-time", "0"], capture_output=True, text=True, check=False)
     assert result.returncode == 75, result.stderr

@@ -1,6 +1,9 @@
 """Set-up, with a stand-in for Python that "fetches" empty files and logs what it was asked for."""
 
+import hashlib
 import shutil
+import subprocess
+import sys
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -135,3 +138,17 @@ def test_a_problem_gets_one_line(setup, variables, advice):
     lines = setup(expect=2, **variables).stderr.splitlines()
     (line,) = [line for line in lines if not line.startswith(("make:", "auricle: fetching"))]
     assert advice in line
+
+
+def test_a_model_is_fetched_at_its_revision_and_refused_unless_its_hash_holds(setup, root, tmp_path):
+    setup()
+    (request,) = [line.split()[1:] for line in fetches(tmp_path).splitlines() if "download_model" in line]
+    model, file, _, revision, digest = request
+    assert f"{model} {revision} {file} {digest}" in (root / "scripts/models.txt").read_text()
+
+    (tmp_path / "huggingface_hub.py").write_text("def hf_hub_download(model, file, revision, local_dir): return revision")
+    (tmp_path / "served").write_bytes(b"weights")
+    for expected, code in [(hashlib.sha256(b"weights").hexdigest(), 0), (digest, 1)]:
+        command = [sys.executable, root / "scripts/download_model.py", model, file, ".", tmp_path / "served", expected]
+        ended = subprocess.run(command, env={"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True, check=False)
+        assert (ended.returncode, "should have" in ended.stderr) == (code, bool(code))

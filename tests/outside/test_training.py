@@ -5,10 +5,12 @@ import json
 import os
 import random
 import resource
+import shutil
 import signal
 import socket
 import subprocess
 import time
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -236,6 +238,46 @@ def test_a_dead_or_hung_rank_ends_the_other_and_one_worker_resumes(victim, fate,
     resumed = finish([*endless, "--max-time", "0"], expect=75).stderr
     # The first rank saves as it ends; if it is the one that dies, its last regular checkpoint holds.
     assert f"resuming from step {reached if victim else ''}" in resumed
+
+
+def test_uneven_tasks_on_two_nodes_choose_one_back_end_and_a_ranks_own_error_ends_all(command, dataset, tmp_path):
+    """The second node's copy of the data is lost in mid-run."""
+    out, copy = tmp_path / "run", shutil.copytree(dataset, tmp_path / "copy")
+    step = {"SLURM_STEP_NUM_TASKS": "3", "SLURM_STEP_TASKS_PER_NODE": "2,1", "GLOO_SOCKET_IFNAME": "lo"}
+    step |= {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
+    ranks = []
+    try:
+        for rank, (node, local, data) in enumerate([(0, 0, dataset), (0, 1, dataset), (1, 0, copy)]):
+            line = command("train-gan", out, "--steps", 100_000)
+            line[line.index("--data") + 1] = data
+            place = {"SLURM_PROCID": str(rank), "SLURM_NODEID": str(node), "SLURM_LOCALID": str(local)}
+            ranks.append(start(line, env=os.environ | step | place))
+        wait_until(lambda: last_step(out) >= 1, ranks[0])
+        for shard in copy.rglob("*.parquet"):
+            shard.write_bytes(b"")
+        failed = ranks[2].communicate(timeout=120)[1]
+        first, second = (rank.communicate(timeout=15)[1] for rank in ranks[:2])
+    finally:
+        for rank in ranks:
+            rank.kill()
+            rank.wait()
+    assert [rank.returncode for rank in ranks] == [1, 1, 1]
+    assert "cannot make a batch" in failed and str(copy) in failed
+    assert "on the CPU, in f32" in first and "workers: 3, with gradients over Gloo" in first
+    assert "lost contact" in first and "lost contact" in second
+    reached = last_step(out)
+    resumed = finish(command("train-gan", out, "--steps", 100_000, "--max-time", 0), expect=75).stderr
+    assert f"resuming from step {reached}\n" in resumed
+
+
+@pytest.mark.parametrize("name", ["gan", "vad", "recognizer", "synthesizer", "critic", "actor", "mimic"])
+def test_the_recipe_for_gpus_trains_and_has_work_for_eight(name, root, binaries, dataset, undisturbed, tmp_path):
+    recipe = root / "recipes/gpu.toml"
+    assert tomllib.loads(recipe.read_text())[name]["batch_size"] >= 8 * 32
+    program, *arguments = (part.format_map(undisturbed) for part in TRAINERS[name].split())
+    small = ["--steps", "1", "--set", "batch_size=2", "--set", "valid_utterances=1", "--device", "cpu"]
+    finish([binaries / program, *arguments, "--data", dataset, "--out", tmp_path, "--recipe", recipe, *small])
+    assert last_step(tmp_path) == 1
 
 
 def test_a_missing_rank_is_an_error(command, tmp_path):

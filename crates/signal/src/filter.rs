@@ -2,6 +2,8 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, TAU};
 
+use multiversion::multiversion;
+
 use crate::mix::db_to_gain;
 use crate::random::{self, Stream};
 
@@ -54,6 +56,7 @@ const OFFSET: f32 = 1e-20;
 /// Runs `samples` through the filters in turn.
 ///
 /// Each stretch is filtered from rest. The filters are linear, so it then lacks only the ringing of what came before.
+#[multiversion(targets("x86_64+avx2"))]
 pub fn apply<const N: usize>(filters: [Biquad; N], samples: &mut [f32]) {
     let length = samples.len() / LANES;
     let (stretches, rest) = samples.split_at_mut(length * LANES);

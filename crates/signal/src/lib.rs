@@ -1,4 +1,6 @@
 //! Signal processing on plain slices: spectra, mixing, augmentation, and the random streams that drive them.
+//!
+//! The hot loops have a second form for AVX2. It does the same arithmetic in the same order, so no bit depends on it.
 
 mod detection;
 pub mod filter;

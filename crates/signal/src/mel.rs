@@ -2,6 +2,7 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
 
+use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use crate::power::{LANES, Lanes, PowerSpectra};
@@ -124,28 +125,30 @@ impl LogMel {
         let mut features = Vec::with_capacity(frames * bands);
         let mut logs = vec![[0.0; LANES]; bands];
         self.spectra.for_each_group(samples, |powers, lanes| {
-            self.log_bands(powers, &mut logs);
+            log_bands(self, powers, &mut logs);
             (0..lanes).for_each(|lane| features.extend(logs.iter().map(|band| band[lane])));
         });
         features
     }
+}
 
-    fn log_bands(&self, powers: &mut [Lanes], logs: &mut [Lanes]) {
-        if !self.config.power {
-            powers.as_flattened_mut().iter_mut().for_each(|level| *level = level.sqrt());
-        }
-        for ((first, weights), log) in self.triangles.iter().zip(&mut *logs) {
-            let mut band = [0.0; LANES];
-            for (weight, levels) in weights.iter().zip(&powers[*first..]) {
-                band.iter_mut().zip(levels).for_each(|(sum, level)| *sum += weight * level);
-            }
-            *log = band;
-        }
-        logs.as_flattened_mut().iter_mut().for_each(|level| *level = ln(*level + self.config.offset));
+#[multiversion(targets("x86_64+avx2"))]
+fn log_bands(mel: &LogMel, powers: &mut [Lanes], logs: &mut [Lanes]) {
+    if !mel.config.power {
+        powers.as_flattened_mut().iter_mut().for_each(|level| *level = level.sqrt());
     }
+    for ((first, weights), log) in mel.triangles.iter().zip(&mut *logs) {
+        let mut band = [0.0; LANES];
+        for (weight, levels) in weights.iter().zip(&powers[*first..]) {
+            band.iter_mut().zip(levels).for_each(|(sum, level)| *sum += weight * level);
+        }
+        *log = band;
+    }
+    logs.as_flattened_mut().iter_mut().for_each(|level| *level = ln(*level + mel.config.offset));
 }
 
 /// The logarithm to a few ulp, with no branch or call. It keeps infinity and NaN, and takes zero for about 6e-39.
+#[inline(always)]
 fn ln(x: f32) -> f32 {
     // x = mantissa × 2^exponent, with the mantissa between √½ and √2.
     let exponent = x.to_bits().wrapping_sub(FRAC_1_SQRT_2.to_bits()).cast_signed() >> 23;

@@ -1,5 +1,7 @@
 //! Levels, and mixing speech with noise.
 
+use multiversion::multiversion;
+
 /// The highest peak that a mixture keeps, so that it can be stored as integers.
 const MAX_PEAK: f32 = 0.99;
 
@@ -11,6 +13,7 @@ pub fn power(samples: &[f32]) -> f32 {
 }
 
 /// The sum of the products of two signals' samples, as far as the shorter goes.
+#[multiversion(targets("x86_64+avx2"))]
 pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
     let length = a.len().min(b.len());
     let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<16>(), b[..length].as_chunks::<16>());
@@ -23,6 +26,7 @@ pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
 }
 
 /// The largest magnitude.
+#[multiversion(targets("x86_64+avx2"))]
 pub fn peak(samples: &[f32]) -> f32 {
     // Magnitudes order as their bits do, and an integer maximum vectorises.
     f32::from_bits(samples.iter().map(|x| x.abs().to_bits()).max().unwrap_or(0))
@@ -34,11 +38,13 @@ pub fn db_to_gain(db: f32) -> f32 {
 }
 
 /// Multiplies every sample by `gain`.
+#[multiversion(targets("x86_64+avx2"))]
 pub fn scale(samples: &mut [f32], gain: f32) {
     samples.iter_mut().for_each(|x| *x *= gain);
 }
 
 /// Adds `gain` times `other` to `samples`.
+#[multiversion(targets("x86_64+avx2"))]
 pub fn add(samples: &mut [f32], other: &[f32], gain: f32) {
     samples.iter_mut().zip(other).for_each(|(x, other)| *x += gain * other);
 }

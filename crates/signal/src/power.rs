@@ -7,6 +7,7 @@ use std::array;
 use std::f64::consts::TAU;
 use std::sync::Arc;
 
+use multiversion::multiversion;
 use rustfft::{Fft, FftPlanner};
 
 use crate::Complex32;
@@ -57,7 +58,7 @@ impl PowerSpectra {
                 self.fft.process_with_scratch(&mut group[..lanes * size], &mut scratch);
                 let spectra = array::from_fn(|lane| &group[lane * size..][..size]);
                 if paired {
-                    self.untangle(spectra, &mut powers);
+                    untangle(&self.twiddles, spectra, &mut powers);
                 } else {
                     (0..).zip(&mut powers).for_each(|(bin, power)| *power = spectra.map(|bins| bins[bin].norm_sqr()));
                 }
@@ -65,23 +66,24 @@ impl PowerSpectra {
             }
         });
     }
+}
 
-    /// From the spectra of `even + i × odd` to the powers of the frames themselves.
-    fn untangle(&self, spectra: [&[Complex32]; LANES], powers: &mut [Lanes]) {
-        let half = self.fft.len();
-        for (bin, twiddle) in self.twiddles.iter().enumerate() {
-            let gather = |at: usize| -> [Lanes; 2] {
-                [array::from_fn(|lane| spectra[lane][at].re), array::from_fn(|lane| spectra[lane][at].im)]
-            };
-            let ([re, im], [mirror_re, mirror_im]) = (gather(bin), gather(if bin == 0 { 0 } else { half - bin }));
-            let (mut low, mut high) = ([0.0; LANES], [0.0; LANES]);
-            for lane in 0..LANES {
-                let even = Complex32::new(re[lane] + mirror_re[lane], im[lane] - mirror_im[lane]);
-                let odd = Complex32::new(im[lane] + mirror_im[lane], mirror_re[lane] - re[lane]) * twiddle;
-                (low[lane], high[lane]) = (0.25 * (even + odd).norm_sqr(), 0.25 * (even - odd).norm_sqr());
-            }
-            (powers[bin], powers[half - bin]) = (low, high);
+/// From the spectra of `even + i × odd` to the powers of the frames themselves.
+#[multiversion(targets("x86_64+avx2"))]
+fn untangle(twiddles: &[Complex32], spectra: [&[Complex32]; LANES], powers: &mut [Lanes]) {
+    let half = spectra[0].len();
+    for (bin, twiddle) in twiddles.iter().enumerate() {
+        let gather = |at: usize| -> [Lanes; 2] {
+            [array::from_fn(|lane| spectra[lane][at].re), array::from_fn(|lane| spectra[lane][at].im)]
+        };
+        let ([re, im], [mirror_re, mirror_im]) = (gather(bin), gather(if bin == 0 { 0 } else { half - bin }));
+        let (mut low, mut high) = ([0.0; LANES], [0.0; LANES]);
+        for lane in 0..LANES {
+            let even = Complex32::new(re[lane] + mirror_re[lane], im[lane] - mirror_im[lane]);
+            let odd = Complex32::new(im[lane] + mirror_im[lane], mirror_re[lane] - re[lane]) * twiddle;
+            (low[lane], high[lane]) = (0.25 * (even + odd).norm_sqr(), 0.25 * (even - odd).norm_sqr());
         }
+        (powers[bin], powers[half - bin]) = (low, high);
     }
 }
 

@@ -31,7 +31,18 @@ pub fn main(run: impl FnOnce() -> anyhow::Result<()>) -> ExitCode {
     let code = exit_code(&error);
     let label = if code == 75 { "stopped" } else { "error" };
     note!("{label}: {}", without_cpp_trace(&format!("{error:#}")));
+    if code == 75 {
+        mark_stop();
+    }
     ExitCode::from(code)
+}
+
+/// A launcher such as torchrun turns every exit code into 1. So a job's script may name a file for a stop to create.
+fn mark_stop() {
+    if let Some(path) = std::env::var_os("AURICLE_STOP_MARK") {
+        // Its folder may be on the script's machine alone, and the ranks there make it.
+        let _ = std::fs::File::create(path);
+    }
 }
 
 /// Runs `work` and turns a panic into an error.

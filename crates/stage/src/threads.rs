@@ -20,14 +20,9 @@ pub fn count(requested: Option<usize>) -> usize {
     requested.min(most)
 }
 
-/// Like [`count`], for one of several processes on this machine. SLURM's allowance is already one task's own.
+/// Like [`count`], for one of several `processes` that have one allowance between them.
 pub fn share(requested: Option<usize>, processes: usize) -> usize {
-    let own_allowance = std::env::var_os("SLURM_STEP_NUM_TASKS").is_some_and(|tasks| tasks != "1");
-    if requested.is_some() || (own_allowance && allowance().is_some()) {
-        count(requested)
-    } else {
-        (count(None) / processes.max(1)).max(1)
-    }
+    if requested.is_some() { count(requested) } else { (count(None) / processes).max(1) }
 }
 
 fn allowance() -> Option<usize> {

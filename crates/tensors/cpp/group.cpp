@@ -16,12 +16,13 @@ struct Group {
   Store store;
   Backend host;
   Backend device;
+  std::chrono::milliseconds timeout;
 };
 
 extern "C" {
 
 char* auricle_group_join(const char* host, uint16_t port, int listener, const char* prefix, int rank, int size,
-                         int64_t timeout_ms, bool loopback, MakeNccl make_nccl, Group** joined) {
+                         int64_t timeout_ms, bool loopback, Group** joined) {
   return guarded([&] {
     // c10d logs a stack trace beside each error that it also throws.
     if (!getenv("TORCH_CPP_LOG_LEVEL")) FLAGS_caffe2_log_level = 3;
@@ -39,18 +40,28 @@ char* auricle_group_join(const char* host, uint16_t port, int listener, const ch
     auto options = loopback ? Gloo::Options::create(timeout) : Gloo::Options::create_default(timeout);
     if (loopback) options->devices.push_back(Gloo::createDeviceForHostname("127.0.0.1"));
     group->host = c10::make_intrusive<Gloo>(group->store, rank, size, options);
-    if (make_nccl) {
-      make_nccl(c10::make_intrusive<c10d::PrefixStore>("nccl", group->store), rank, size, timeout, group->device);
-    }
+    group->timeout = timeout;
     *joined = group.release();
+  });
+}
+
+char* auricle_group_add_nccl(Group* group, MakeNccl make_nccl) {
+  return guarded([&] {
+    const auto store = c10::make_intrusive<c10d::PrefixStore>("nccl", group->store);
+    // NCCL's watchdog ends the process with nothing saved, so the wait in `auricle_group_sum` must give up before it.
+    make_nccl(store, group->host->getRank(), group->host->getSize(), 2 * group->timeout, group->device);
   });
 }
 
 char* auricle_group_sum(Group* group, const at::Tensor* tensor) {
   return guarded([&] {
     std::vector<at::Tensor> tensors{*tensor};
-    const auto& backend = tensor->is_cuda() && group->device ? group->device : group->host;
-    backend->allreduce(tensors)->wait();
+    if (tensor->is_cuda() && group->device) {
+      // With no time-out, NCCL's wait would only order the streams.
+      group->device->allreduce(tensors)->wait(group->timeout);
+    } else {
+      group->host->allreduce(tensors)->wait();
+    }
   });
 }
 
@@ -61,10 +72,10 @@ char* auricle_group_broadcast(Group* group, const at::Tensor* tensor) {
   });
 }
 
-char* auricle_group_leave(Group* group, bool failed) {
+char* auricle_group_leave(Group* group, bool together) {
   return guarded([&] {
-    // An orderly shutdown of NCCL would wait for the rank that failed.
-    if (group->device) failed ? group->device->abort() : group->device->shutdown();
+    // NCCL's orderly shutdown is a collective, which hangs unless every rank is leaving.
+    if (group->device) together ? group->device->shutdown() : group->device->abort();
     delete group;
   });
 }

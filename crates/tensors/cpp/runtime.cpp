@@ -19,6 +19,15 @@ std::vector<at::Tensor> list(const at::Tensor* const* tensors, size_t count) {
   return result;
 }
 
+// cuDNN wants an RNN's weights in one buffer. Ours are apart, so it copies them, which costs little, and warns each time.
+struct WithoutRnnWarning : c10::WarningHandler {
+  void process(const c10::Warning& warning) override {
+    if (warning.msg().find("RNN module weights are not part of single contiguous chunk") == std::string::npos) {
+      c10::WarningHandler::process(warning);
+    }
+  }
+};
+
 }  // namespace
 
 extern "C" {
@@ -77,6 +86,12 @@ char* auricle_allow_tf32() {
     at::globalContext().setAllowTF32CuBLAS(true);
     at::globalContext().setAllowTF32CuDNN(true);
   });
+}
+
+// The handler belongs to the calling thread.
+void auricle_drop_rnn_warning() {
+  static WithoutRnnWarning handler;
+  c10::WarningUtils::set_warning_handler(&handler);
 }
 
 char* auricle_set_cuda_device(int index) {

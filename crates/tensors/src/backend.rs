@@ -4,7 +4,7 @@ use std::fmt;
 
 use tch::{Device, Kind, Tensor};
 
-use crate::fused;
+use crate::{Autocast, ffi, fused};
 
 /// A program chooses one, and gives it to the [`Weights`](crate::Weights) from which each layer takes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,9 +61,47 @@ impl Backend {
         if self.has_kernel_for(x) {
             return fused::lstm(x, state, parameters);
         }
-        // With no dropout, "training" only makes cuDNN keep what a backward pass needs.
-        let training = x.requires_grad() || parameters.into_iter().any(Tensor::requires_grad);
-        let (y, hidden, cells) = x.lstm(&state.each_ref(), &parameters, true, 1, 0.0, training, false, false);
+        let state = state.each_ref().map(|each| each.to_kind(Kind::Float));
+        let (y, hidden, cells) = recurrence(x, parameters, |x, training| {
+            x.lstm(&state.each_ref(), &parameters, true, 1, 0.0, training, false, false)
+        });
         (y, [hidden.detach(), cells.detach()])
+    }
+
+    /// As `Tensor::gru` for one layer on `[batch, steps, inputs]`, from a state of zeros.
+    pub fn gru(self, x: &Tensor, parameters: [&Tensor; 4]) -> Tensor {
+        let rest = Tensor::zeros([1, x.size()[0], parameters[1].size()[1]], (Kind::Float, self.device()));
+        recurrence(x, parameters, |x, training| x.gru(&rest, &parameters, true, 1, 0.0, training, false, true).0)
+    }
+
+    /// A host tensor on its device. From pinned memory the copy doesn't hold up the host.
+    pub fn send(self, tensor: &Tensor) -> Tensor {
+        tensor.to_device_(self.device(), tensor.kind(), true, false)
+    }
+}
+
+/// Calls one of libtorch's RNNs with `x` and its "training" flag, which makes cuDNN keep what a backward pass needs.
+///
+/// It runs in single precision. Autocast would give cuDNN fp16 even when asked for bf16, and there the gradient of a
+/// summed loss overflows.
+fn recurrence<T>(x: &Tensor, parameters: [&Tensor; 4], run: impl FnOnce(&Tensor, bool) -> T) -> T {
+    let _single = Autocast::bf16(x.device(), false);
+    ffi::auricle_drop_rnn_warning();
+    run(&x.to_kind(Kind::Float), x.requires_grad() || parameters.into_iter().any(Tensor::requires_grad))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_recurrence_is_single_under_autocast_and_trains_behind_frozen_layers() {
+        let _bf16 = Autocast::bf16(Device::Cpu, true);
+        let frozen = Tensor::ones([2, 2], (Kind::Float, Device::Cpu));
+        let trained = frozen.copy().set_requires_grad(true);
+        let x = frozen.matmul(&frozen);
+        assert_eq!(x.kind(), Kind::BFloat16);
+        let seen = |last| recurrence(&x, [&frozen, &frozen, &frozen, last], |x, flag| (x.matmul(x).kind(), flag));
+        assert_eq!([seen(&frozen), seen(&trained)], [(Kind::Float, false), (Kind::Float, true)]);
     }
 }

@@ -14,11 +14,26 @@ use crate::library::Library;
 
 /// Loads the CUDA back end that lies beside the libtorch in use. It needs no GPU, and must precede any other use of tch.
 pub fn load_back_end() -> Result<()> {
-    let folder = libtorch_folder()?;
+    let folder = folder_of("libtorch_cpu.so")?;
     let path = folder.join("libtorch_cuda.so");
     ensure!(path.exists(), "the libtorch in {} is a CPU-only build", folder.display());
     Library::load(&path).context("libtorch's CUDA libraries are not installed (`make build CUDA=1` fetches them)")?;
     ensure!(ffi::auricle_cuda_registered(), "{} loaded, but registered no CUDA kernels", path.display());
+    load_compiler()
+}
+
+/// NVRTC opens its built-ins by name, along the search path of whichever library loaded it. If that was cuDNN, they are
+/// not found, and no kernel compiles. So both are loaded by path, from beside the CUDA runtime or from their own package.
+fn load_compiler() -> Result<()> {
+    // A libtorch with the runtime linked in has no such folder, and brings its own compiler.
+    let Ok(runtime) = folder_of("libcudart.so") else { return Ok(()) };
+    let folders = [runtime.join("../../cuda_nvrtc/lib"), runtime];
+    let files: Vec<_> = folders.iter().flat_map(std::fs::read_dir).flatten().flatten().collect();
+    for name in ["libnvrtc-builtins.so.", "libnvrtc.so."] {
+        if let Some(file) = files.iter().find(|file| file.file_name().to_string_lossy().starts_with(name)) {
+            Library::load(&file.path())?;
+        }
+    }
     Ok(())
 }
 
@@ -80,13 +95,20 @@ pub(crate) fn nccl_factory() -> Result<*mut c_void> {
     Library::load(Path::new(&format!("/proc/self/fd/{}", file.as_raw_fd())))?.symbol(c"auricle_make_nccl")
 }
 
+/// Checks that CUDA's run-time compiler and its built-ins are loaded. It needs no GPU.
+pub fn check_compiler() -> Result<()> {
+    folder_of("libnvrtc.so").and(folder_of("libnvrtc-builtins.so")).map(drop)
+}
+
 /// Checks that NCCL support was built and links against the libtorch in use. It needs no GPU.
 pub fn check_nccl() -> Result<()> {
     nccl_factory().map(drop)
 }
 
-fn libtorch_folder() -> Result<PathBuf> {
+/// Where the loaded library lies whose name starts with `library`.
+fn folder_of(library: &str) -> Result<PathBuf> {
     let maps = std::fs::read_to_string("/proc/self/maps").context("cannot read /proc/self/maps")?;
-    let folder = maps.lines().find_map(|line| line[line.find('/')?..].strip_suffix("/libtorch_cpu.so"));
-    folder.map(PathBuf::from).context("libtorch_cpu.so is not among this program's libraries")
+    let mut files = maps.lines().filter_map(|line| line[line.find('/')?..].rsplit_once('/'));
+    let found = files.find(|(_, name)| name.starts_with(library));
+    found.map(|(folder, _)| folder.into()).with_context(|| format!("{library} is not among this program's libraries"))
 }

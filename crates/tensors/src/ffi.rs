@@ -63,6 +63,7 @@ unsafe extern "C" {
     pub safe fn auricle_disable_onednn() -> bool;
     pub safe fn auricle_cuda_registered() -> bool;
     pub safe fn auricle_allow_tf32() -> Status;
+    pub safe fn auricle_drop_rnn_warning();
     pub safe fn auricle_set_cuda_device(index: c_int) -> Status;
     pub safe fn auricle_empty_cuda_cache() -> Status;
     pub fn auricle_group_join(
@@ -74,10 +75,10 @@ unsafe extern "C" {
         size: c_int,
         timeout_ms: i64,
         loopback: bool,
-        make_nccl: *const c_void,
         joined: *mut *mut c_void,
     ) -> Status;
+    pub fn auricle_group_add_nccl(group: *mut c_void, make_nccl: *const c_void) -> Status;
     pub fn auricle_group_sum(group: *mut c_void, tensor: TensorPointer) -> Status;
     pub fn auricle_group_broadcast(group: *mut c_void, tensor: TensorPointer) -> Status;
-    pub fn auricle_group_leave(group: *mut c_void, failed: bool) -> Status;
+    pub fn auricle_group_leave(group: *mut c_void, together: bool) -> Status;
 }

@@ -7,7 +7,7 @@ use std::os::fd::IntoRawFd;
 use std::time::Duration;
 
 use anyhow::Result;
-use tch::Tensor;
+use tch::{Device, Kind, Tensor};
 
 use crate::{cuda, ffi};
 
@@ -31,17 +31,16 @@ pub struct Meeting {
 /// One rank's membership. Every rank must make the same calls in the same order.
 pub struct Group {
     handle: *mut c_void,
-    failed: Cell<bool>,
+    /// Whether all ranks are known to be leaving.
+    parted: Cell<bool>,
 }
 
 impl Group {
-    /// Waits for all `size` ranks. Without `nccl`, GPU tensors go through the host.
-    pub fn join(meeting: Meeting, rank: usize, size: usize, nccl: bool) -> Result<Self> {
+    /// Waits for all `size` ranks. Until [`add_nccl`](Self::add_nccl), GPU tensors go through the host.
+    pub fn join(meeting: Meeting, rank: usize, size: usize) -> Result<Self> {
         let (host, prefix) = (CString::new(meeting.host)?, CString::new(meeting.prefix)?);
-        let make_nccl = if nccl { cuda::nccl_factory()? } else { std::ptr::null_mut() };
         let mut handle = std::ptr::null_mut();
-        // SAFETY: the strings outlive the call, the store takes over the socket, and `make_nccl` is null or has the
-        // type that the shim expects.
+        // SAFETY: the strings outlive the call, and the store takes over the socket.
         unsafe {
             ffi::auricle_group_join(
                 host.as_ptr(),
@@ -52,35 +51,52 @@ impl Group {
                 size as c_int,
                 meeting.timeout.as_millis() as i64,
                 meeting.loopback,
-                make_nccl,
                 &mut handle,
             )
         }
         .into_result()?;
-        Ok(Self { handle, failed: Cell::new(false) })
+        Ok(Self { handle, parted: Cell::new(false) })
+    }
+
+    /// Has NCCL carry the tensors of this rank's `gpu` from here on.
+    pub fn add_nccl(&self, gpu: Device) -> Result<()> {
+        let make_nccl = cuda::nccl_factory()?;
+        // SAFETY: the handle is live until `drop`, and `make_nccl` has the type that the shim expects.
+        unsafe { ffi::auricle_group_add_nccl(self.handle, make_nccl) }.into_result()?;
+        // NCCL allocates at its first sum. After a step, libtorch's cache may have left it nothing.
+        self.sum(&mut Tensor::f_zeros([1], (Kind::Float, gpu))?)
     }
 
     /// Replaces `tensor` by its sum over the ranks.
     pub fn sum(&self, tensor: &mut Tensor) -> Result<()> {
+        if tensor.device().is_cuda() {
+            // Gloo sees at once that a rank has gone, while NCCL would spin until its time-out.
+            self.meet()?;
+        }
         // SAFETY: the handle is live until `drop`, and the tensor is borrowed for the call.
-        self.note(unsafe { ffi::auricle_group_sum(self.handle, ffi::pointer(tensor)) })
+        unsafe { ffi::auricle_group_sum(self.handle, ffi::pointer(tensor)) }.into_result()
     }
 
     /// Replaces a host `tensor` by the first rank's.
     pub fn broadcast(&self, tensor: &mut Tensor) -> Result<()> {
         // SAFETY: as in `sum`.
-        self.note(unsafe { ffi::auricle_group_broadcast(self.handle, ffi::pointer(tensor)) })
+        unsafe { ffi::auricle_group_broadcast(self.handle, ffi::pointer(tensor)) }.into_result()
     }
 
-    fn note(&self, status: ffi::Status) -> Result<()> {
-        status.into_result().inspect_err(|_| self.failed.set(true))
+    /// The last call: waits until every rank is about to leave. A rank that leaves without it aborts NCCL.
+    pub fn part(&self) {
+        self.parted.set(self.meet().is_ok());
+    }
+
+    fn meet(&self) -> Result<()> {
+        self.sum(&mut Tensor::from_slice(&[0i64]))
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
         // SAFETY: the handle came from `auricle_group_join`, and is not used again.
-        let left = unsafe { ffi::auricle_group_leave(self.handle, self.failed.get()) };
+        let left = unsafe { ffi::auricle_group_leave(self.handle, self.parted.get()) };
         // The process is ending, and its work is already saved or already failed.
         let _ = left.into_result();
     }

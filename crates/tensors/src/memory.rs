@@ -5,7 +5,8 @@ use tch::Device;
 const NO_KERNEL: &str = "could not create a primitive";
 
 /// How libtorch, oneDNN, MKL, the C++ library, CUDA, cuBLAS, cuDNN and cuFFT each report a failed allocation.
-const EXHAUSTED: [&str; 7] = [
+/// cuDNN passes over an engine whose workspace doesn't fit, and cuFFT calls a plan that doesn't an internal error.
+const EXHAUSTED: [&str; 10] = [
     "can't allocate memory",
     NO_KERNEL,
     "could not execute a primitive",
@@ -13,12 +14,15 @@ const EXHAUSTED: [&str; 7] = [
     "bad_alloc",
     "out of memory",
     "alloc_failed",
+    "allocation_failed",
+    "unable to find an engine",
+    "cufft_internal_error",
 ];
 
 /// Whether an error message from libtorch means that host or GPU memory ran out.
 pub fn is_exhausted(message: &str) -> bool {
     let message = message.to_lowercase();
-    message.contains("allocation_failed") || EXHAUSTED.iter().any(|sign| message.contains(sign))
+    EXHAUSTED.iter().any(|sign| message.contains(sign))
 }
 
 /// Returns cached free memory to the system, before a retry with less.
@@ -57,6 +61,8 @@ mod tests {
         assert!(is_exhausted(&tch::Tensor::f_empty([1 << 50], options).unwrap_err().to_string()));
         assert!(is_exhausted("CUDA out of memory. Tried to allocate 2.00 GiB"));
         assert!(is_exhausted("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"));
+        assert!(is_exhausted("GET was unable to find an engine to execute this computation"));
+        assert!(is_exhausted("cuFFT error: CUFFT_INTERNAL_ERROR"));
         assert!(!is_exhausted(&tch::Tensor::zeros([2], options).f_view([3]).unwrap_err().to_string()));
     }
 }

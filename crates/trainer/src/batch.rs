@@ -35,20 +35,23 @@ pub trait Batch: Send + Sync + Sized {
         self.map(&self.ids()[range.clone()], |tensor| tensor.narrow(0, range.start as i64, range.len() as i64))
     }
 
-    /// The batch on `device`. From pinned memory the copy doesn't hold up the host.
-    fn to_device(&self, device: Device) -> Self {
-        self.map(self.ids(), |tensor| tensor.to_device_(device, tensor.kind(), true, false))
-    }
+    /// The batch on `device`, but for the tensors that stay on the host.
+    fn to_device(&self, device: Device) -> Self;
 }
 
-/// Declares a [`Batch`]: a struct with the field `ids`, and an `auricle_tensors::Shared` tensor for each name.
+/// Declares a [`Batch`]: a struct with the field `ids`, and an `auricle_tensors::Shared` tensor for each name. Those
+/// after a semicolon stay on the host, where reading them doesn't wait for the device.
 #[macro_export]
 macro_rules! batch {
-    ($(#[$about:meta])* $visibility:vis struct $name:ident { $($(#[$shape:meta])* $tensor:ident),+ $(,)? }) => {
+    ($(#[$about:meta])* $visibility:vis struct $name:ident {
+        $($(#[$shape:meta])* $tensor:ident),+ $(,)?
+        $(; $($(#[$host_shape:meta])* $host:ident),+ $(,)?)?
+    }) => {
         $(#[$about])*
         $visibility struct $name {
             pub ids: Vec<String>,
             $($(#[$shape])* pub $tensor: auricle_tensors::Shared,)+
+            $($($(#[$host_shape])* pub $host: auricle_tensors::Shared,)+)?
         }
 
         impl $crate::Batch for $name {
@@ -57,7 +60,19 @@ macro_rules! batch {
             }
 
             fn map(&self, ids: &[String], mut change: impl FnMut(&tch::Tensor) -> tch::Tensor) -> Self {
-                Self { ids: ids.to_vec(), $($tensor: change(&self.$tensor).into(),)+ }
+                Self {
+                    ids: ids.to_vec(),
+                    $($tensor: change(&self.$tensor).into(),)+
+                    $($($host: change(&self.$host).into(),)+)?
+                }
+            }
+
+            fn to_device(&self, device: tch::Device) -> Self {
+                Self {
+                    ids: self.ids.clone(),
+                    $($tensor: auricle_tensors::Backend::Libtorch(device).send(&self.$tensor).into(),)+
+                    $($($host: self.$host.shallow_clone().into(),)+)?
+                }
             }
         }
     };

@@ -66,8 +66,38 @@ pub struct Chosen {
     pub device: Device,
     /// `cpu`, or the GPU's model.
     pub name: String,
-    /// Whether it is a GPU that no other worker uses, which NCCL requires.
-    pub own_gpu: bool,
+    /// Why NCCL cannot carry its gradients, if it can't.
+    pub nccl_obstacle: Option<NcclObstacle>,
+}
+
+/// What keeps a worker from NCCL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum NcclObstacle {
+    /// It has no GPU.
+    #[error("a worker is on the CPU")]
+    Cpu,
+    /// NCCL 2.28 fails with "invalid device ordinal" when it can't see a neighbour's GPU.
+    #[error("the scheduler shows each task only its own GPUs; ask for them with --gpus-per-node")]
+    Hidden,
+    /// NCCL wants a GPU for each.
+    #[error("workers share a GPU, or each sees only its own")]
+    Shared,
+    /// [`check`] gives the reason.
+    #[error("this build has no NCCL; see --check-device")]
+    NotBuilt,
+}
+
+impl NcclObstacle {
+    pub(crate) const ALL: [Self; 4] = [Self::Cpu, Self::Hidden, Self::Shared, Self::NotBuilt];
+
+    /// For one of `workers` on a machine, which sees `gpus` and takes the one of its rank unless an `index` is given.
+    fn of_sharing(workers: usize, gpus: usize, index: Option<usize>, bound_by_scheduler: bool) -> Option<Self> {
+        match workers {
+            1 => None,
+            _ if bound_by_scheduler => Some(Self::Hidden),
+            _ => (index.is_some() || workers > gpus).then_some(Self::Shared),
+        }
+    }
 }
 
 impl fmt::Display for Chosen {
@@ -88,7 +118,7 @@ pub fn choose(choice: DeviceChoice, local_rank: usize, local_size: usize) -> Res
             gpu(None).context("a GPU is visible but unusable (--device cpu trains without it)")
         }
         DeviceChoice::Auto | DeviceChoice::Cpu => {
-            Ok(Chosen { device: Device::Cpu, name: "cpu".into(), own_gpu: false })
+            Ok(Chosen { device: Device::Cpu, name: "cpu".into(), nccl_obstacle: Some(NcclObstacle::Cpu) })
         }
     }
 }
@@ -119,10 +149,12 @@ pub fn check(choice: DeviceChoice) -> Result<()> {
     match cuda::load_back_end() {
         Ok(()) => {
             say!("CUDA back end: registered");
-            say!(
-                "NCCL: {}",
-                cuda::check_nccl().map_or_else(|error| format!("not available: {error:#}"), |()| "linked".into())
-            );
+            for (part, found) in [("NVRTC", cuda::check_compiler()), ("NCCL", cuda::check_nccl())] {
+                match found {
+                    Ok(()) => say!("{part}: linked"),
+                    Err(error) => say!("{part}: not available: {error:#}"),
+                }
+            }
         }
         Err(error) => say!("CUDA back end: not loaded: {error:#}"),
     }
@@ -138,9 +170,9 @@ fn open_gpu(index: Option<usize>, local_rank: usize, local_size: usize) -> Resul
     let driver = driver_with_gpus()?;
     cuda::load_back_end()?;
     let count = driver.gpus.len();
-    // Where a scheduler shows each task only its own GPU, that one is number 0 for all of them.
-    let bound_by_scheduler = count == 1 && std::env::var_os("SLURM_GPUS_PER_TASK").is_some();
-    let own_gpu = local_size == 1 || (index.is_none() && (local_size <= count || bound_by_scheduler));
+    let is_bound = binds_gpus_to_tasks(|name| std::env::var(name).ok());
+    let nccl_obstacle = NcclObstacle::of_sharing(local_size, count, index, is_bound)
+        .or_else(|| cuda::check_nccl().is_err().then_some(NcclObstacle::NotBuilt));
     let index = index.unwrap_or(local_rank % count);
     ensure!(index < count, "there is no cuda:{index}; this process sees {count} GPUs");
     let (device, name) = (Device::Cuda(index), driver.gpus[index].clone());
@@ -149,11 +181,19 @@ fn open_gpu(index: Option<usize>, local_rank: usize, local_size: usize) -> Resul
         || Ok::<_, anyhow::Error>(Tensor::f_ones([2], (Kind::Float, device))?.f_sum(Kind::Float)?.f_double_value(&[])?);
     cuda::select(index).and_then(|()| launch()).with_context(|| {
         format!(
-            "libtorch cannot run on {name}, whose driver supports CUDA {} (docs/setup.md lists what it needs)",
+            "libtorch cannot run on {name}, whose driver supports CUDA {} (docs/gpu.md lists what it needs)",
             version(&driver)
         )
     })?;
-    Ok(Chosen { device, name, own_gpu })
+    Ok(Chosen { device, name, nccl_obstacle })
+}
+
+/// Whether SLURM gave this process a task's own GPUs. Under torchrun, one task's workers all see the same ones.
+fn binds_gpus_to_tasks(variable: impl Fn(&str) -> Option<String>) -> bool {
+    // SLURM 23.11 replaced the first by the second.
+    let per_task = variable("SLURM_GPUS_PER_TASK").is_some()
+        || variable("SLURM_TRES_PER_TASK").is_some_and(|resources| resources.contains("gpu"));
+    per_task && variable("LOCAL_RANK").is_none()
 }
 
 fn driver_with_gpus() -> Result<cuda::Driver> {
@@ -167,4 +207,26 @@ fn driver_with_gpus() -> Result<cuda::Driver> {
 
 fn version(driver: &cuda::Driver) -> String {
     format!("{}.{}", driver.cuda_version / 1000, driver.cuda_version % 1000 / 10)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn obstacle(variables: &[(&str, &str)], workers: usize, gpus: usize) -> Option<NcclObstacle> {
+        let variable = |name: &str| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.to_owned());
+        NcclObstacle::of_sharing(workers, gpus, None, binds_gpus_to_tasks(variable))
+    }
+
+    #[test]
+    fn nccl_needs_every_gpu_of_the_machine_in_sight() {
+        let per_task = ("SLURM_TRES_PER_TASK", "cpu=8,gres/gpu=2");
+        assert_eq!(obstacle(&[("SLURM_TRES_PER_TASK", "cpu=8")], 4, 4), None);
+        assert_eq!(obstacle(&[], 4, 1), Some(NcclObstacle::Shared));
+        assert_eq!(obstacle(&[("SLURM_GPUS_PER_TASK", "1")], 4, 1), Some(NcclObstacle::Hidden));
+        assert_eq!(obstacle(&[per_task], 2, 2), Some(NcclObstacle::Hidden));
+        assert_eq!(obstacle(&[per_task], 1, 2), None);
+        assert_eq!(obstacle(&[per_task, ("LOCAL_RANK", "1")], 2, 2), None);
+        assert_eq!(NcclObstacle::of_sharing(2, 2, Some(0), false), Some(NcclObstacle::Shared));
+    }
 }

@@ -72,6 +72,11 @@ impl<'a> RunDirectory<'a> {
         self.saved_step.is_none()
     }
 
+    /// Prints a line above the progress bar.
+    pub fn say(&self, line: &str) {
+        self.progress.say(line);
+    }
+
     /// `values` begin with the objective.
     pub fn log_step(&mut self, learner: &Learner<impl Family>, values: &[(&'static str, f64)]) -> Result<()> {
         self.objectives.extend(values.first().copied());

@@ -26,6 +26,7 @@ mod run;
 mod schedule;
 mod session;
 mod settings;
+mod waiting;
 mod warm_start;
 
 pub use args::TrainArgs;

@@ -71,6 +71,10 @@ impl<B: Batch> Loader<B> {
         Ok(Self { queues, taken: 0 })
     }
 
+    pub fn threads(&self) -> usize {
+        self.queues.len()
+    }
+
     pub fn next_batch(&mut self) -> Result<B> {
         let queue = &self.queues[self.taken % self.queues.len()];
         self.taken += 1;

@@ -53,6 +53,8 @@ impl Optimizer {
         let OptimizerSettings { kind, betas, weight_decay, .. } = self.spec.settings;
         let _no_grad = tch::no_grad_guard();
         let mut for_adam = [const { Vec::new() }; 4];
+        let mut moved = Vec::new();
+        let mut momenta = Vec::new();
         for (index, (parameter, gradient)) in self.parameters.iter().zip(&gradients).enumerate() {
             let by_muon = kind == Some(OptimizerKind::Muon) && muon::suits(parameter);
             if !by_muon && kind != Some(OptimizerKind::Sgd) {
@@ -61,9 +63,13 @@ impl Optimizer {
                 continue;
             }
             let velocity = self.moments[0][index].shallow_clone().f_mul_scalar_(betas[0])?.f_add_(gradient)?;
-            let ahead = velocity * betas[0] + gradient;
-            let change = if by_muon { muon::direction(self.backend, &ahead) } else { ahead } * rate;
-            let _ = parameter.shallow_clone().f_mul_scalar_(1.0 - rate * weight_decay)?.f_sub_(&change)?;
+            moved.push(parameter);
+            momenta.push(velocity * betas[0] + gradient);
+        }
+        let directions =
+            if kind == Some(OptimizerKind::Muon) { muon::directions(self.backend, &momenta) } else { momenta };
+        for (parameter, direction) in moved.into_iter().zip(directions) {
+            let _ = parameter.shallow_clone().f_mul_scalar_(1.0 - rate * weight_decay)?.f_sub_(&(direction * rate))?;
         }
         let [parameters, gradients, first, second] = &for_adam;
         if parameters.is_empty() {

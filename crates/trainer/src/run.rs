@@ -11,6 +11,7 @@ use crate::learner::Learner;
 use crate::loader::Loader;
 use crate::ranks::{Vote, World};
 use crate::settings::Plan;
+use crate::waiting::Waiting;
 
 pub struct Run<'a, F: Family> {
     pub plan: &'a Plan,
@@ -27,6 +28,7 @@ impl<F: Family> Run<'_, F> {
     pub fn run(mut self) -> Result<()> {
         self.before_first_step()?;
         let mut step_time = None;
+        let mut waiting = Waiting::new(self.loader.threads());
         loop {
             let agreed = self.world.agree(self.vote(step_time)).inspect_err(|_| self.save_after_failure())?;
             self.learner.set_piece_size(agreed.piece_size);
@@ -48,6 +50,9 @@ impl<F: Family> Run<'_, F> {
             values.extend([("step_s", step_s), ("data_wait_s", data_wait_s)]);
 
             let Some(directory) = &mut self.directory else { continue };
+            if let Some(advice) = waiting.add(data_wait_s, step_s) {
+                directory.say(&advice);
+            }
             let learner = &mut self.learner;
             let due = self.plan.due(learner.counters().step);
             directory.log_step(learner, &values)?;
@@ -94,7 +99,7 @@ impl<F: Family> Run<'_, F> {
         if let Some(directory) = self.directory {
             directory.finish(&self.learner)?;
         }
-        self.world.barrier();
+        self.world.part();
         Ok(())
     }
 
@@ -102,7 +107,7 @@ impl<F: Family> Run<'_, F> {
         if let Some(directory) = &mut self.directory {
             directory.save(&self.learner)?;
         }
-        self.world.barrier();
+        self.world.part();
         let step = self.learner.counters().step;
         Err(Stopped(format!("{reason}; step {step} is saved. Run the same command to go on.")).into())
     }

@@ -62,7 +62,7 @@ impl<'a> Session<'a> {
         let (data, out) = args.data.clone().zip(args.out.clone()).ok_or_else(|| usage("give --data and --out"))?;
         let placement = Placement::find(args.workers, args.device)?;
         let device = device::choose(args.device, placement.local_rank, placement.local_size)?;
-        let threads = threads::share(args.threads, placement.local_size);
+        let threads = threads::share(args.threads, placement.cpu_sharers);
         // libtorch's threads wait for each other after every operation, so they share no core with those that make
         // batches. Beside a GPU, that is nearly all of the host's work.
         let loader_threads = if device.device.is_cuda() { threads - 1 } else { threads / 4 }.max(1);
@@ -117,6 +117,7 @@ impl<'a> Session<'a> {
         let open = || opening::open(StageDir::open(&self.out, identity, self.args.restart)?, plan);
         let opened = (world.rank() == 0).then(open).transpose()?;
         if world.any(matches!(opened, Some(Opened::Done)))? {
+            world.part();
             return Ok(());
         }
         let directory = match opened {
@@ -203,10 +204,11 @@ impl<'a> Session<'a> {
     fn announce(&self, plan: &Plan, family: &impl Family, world: &World) {
         let weights = family.weights();
         note!(
-            "{}: {} parameters on {}, with {}; workers: {world}, threads each: {}",
+            "{}: {} parameters on {}, in {}, with {}\nthreads for each worker: {}; {world}",
             plan.stage,
             weights.parameter_count(""),
             self.device,
+            plan.settings.precision.name_on(self.device()),
             weights.backend(),
             self.threads
         );

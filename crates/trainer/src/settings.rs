@@ -64,6 +64,16 @@ pub enum Precision {
     Bf16,
 }
 
+impl Precision {
+    pub(crate) fn name_on(self, device: tch::Device) -> &'static str {
+        match self {
+            Self::F32 if device.is_cuda() => "f32 with TF32 products",
+            Self::F32 => "f32",
+            Self::Bf16 => "bf16",
+        }
+    }
+}
+
 /// What picks the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

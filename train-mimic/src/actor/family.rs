@@ -62,6 +62,10 @@ impl Family for Mapping<'_> {
         Ok(Losses { objective: of_frames(("loss", total)), logged: logged.into_iter().map(of_frames).collect() })
     }
 
+    fn cpu_piece_size(&self) -> Option<usize> {
+        Some(self.settings.train.batch_size as usize)
+    }
+
     fn validate(&self, _with_metric: bool) -> Result<Validation> {
         self.valid.score(&self.actor, self.judge.as_ref(), self.weights.device())
     }

@@ -18,14 +18,14 @@ batch! {
     pub struct Speech {
         /// `[batch, frames, bands]`.
         features,
-        /// Each example's length.
-        frames,
         /// Masks of `[batch, 1, bands]` and `[batch, frames, 1]`.
         kept_bands,
         kept_frames,
         /// CTC's targets.
-        labels,
+        labels;
         label_counts,
+        /// Each example's length.
+        frames,
     }
 }
 

@@ -100,14 +100,16 @@ impl Family for Ctc<'_> {
 
     fn losses(&self, _step: u64, batch: &Speech) -> Result<Losses> {
         let Speech { features, label_counts: counts, .. } = batch;
-        let lengths = Lengths::new(&batch.frames, features.size()[1]);
+        let backend = self.weights.backend();
+        let lengths = Lengths::new(&backend.send(&batch.frames), features.size()[1]);
         let masked = self.recognizer.normalise(features, &lengths) * &*batch.kept_bands * &*batch.kept_frames;
-        let (logits, lengths) = self.recognizer.classify(&masked, &lengths, self.settings.dropout);
-        let sum = ctc_loss(self.weights.backend(), &logits, &lengths.frames, &batch.labels, counts).sum(Kind::Float);
+        let (logits, _) = self.recognizer.classify(&masked, &lengths, self.settings.dropout);
+        let steps = self.recognizer.steps(&batch.frames);
+        let sum = ctc_loss(backend, &logits, &steps, &batch.labels, counts).sum(Kind::Float);
         let config = self.recognizer.config();
-        let durations = batch.frames.to_kind(Kind::Float) * (config.frame_s() / f64::from(config.stride));
+        let durations = lengths.frames.to_kind(Kind::Float) * (config.frame_s() / f64::from(config.stride));
         let logged = vec![("example_s", Loss::uniform(&durations))];
-        Ok(Losses { objective: ("loss", Loss { sum, count: counts.sum(Kind::Float) }), logged })
+        Ok(Losses { objective: ("loss", Loss { sum, count: backend.send(counts).sum(Kind::Float) }), logged })
     }
 
     fn cpu_piece_size(&self) -> Option<usize> {

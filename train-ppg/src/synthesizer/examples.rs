@@ -26,11 +26,11 @@ batch! {
         /// The targets.
         mel,
         linear,
+        /// CTC's targets, for the loop loss.
+        labels;
+        label_counts,
         /// Each example's length.
         frames,
-        /// CTC's targets, for the loop loss.
-        labels,
-        label_counts,
     }
 }
 

@@ -36,17 +36,23 @@ fn error(estimate: &Tensor, target: &Tensor, lengths: &Lengths) -> Tensor {
 }
 
 impl Synthesis<'_> {
+    fn lengths(&self, batch: &Speech) -> Lengths {
+        Lengths::new(&self.weights.backend().send(&batch.frames), batch.mel.size()[1])
+    }
+
     /// The loss and then its terms, with one value for each example.
     fn terms(&self, batch: &Speech, lengths: &Lengths, dropout: f64) -> Vec<(&'static str, Tensor)> {
         let made = self.synthesizer.forward(&batch.heard, &batch.prosody, lengths, dropout);
         let (mel, linear) = (error(&made.mel, &batch.mel, lengths), error(&made.linear, &batch.linear, lengths));
         let mut terms = vec![("loss", &mel + &linear), ("mel", mel), ("linear", linear)];
         if self.settings.loop_weight > 0.0 {
-            let (logits, steps) = self.synthesizer.recognizer().forward(&made.mel, lengths);
-            let counts = &batch.label_counts;
+            let backend = self.weights.backend();
+            let recognizer = self.synthesizer.recognizer();
+            let (logits, _) = recognizer.forward(&made.mel, lengths);
+            let sums = ctc_loss(backend, &logits, &recognizer.steps(&batch.frames), &batch.labels, &batch.label_counts);
+            let counts = backend.send(&batch.label_counts);
             // An utterance with no labels has no transcript, and says nothing about what should be heard.
-            let ctc = ctc_loss(self.weights.backend(), &logits, &steps.frames, &batch.labels, counts) * counts.gt(0)
-                / counts.clamp_min(1);
+            let ctc = sums * counts.gt(0) / counts.clamp_min(1);
             terms[0].1 = &terms[0].1 + &ctc * self.settings.loop_weight;
             terms.push(("loop", ctc));
         }
@@ -74,7 +80,7 @@ impl Family for Synthesis<'_> {
     }
 
     fn losses(&self, _step: u64, batch: &Speech) -> Result<Losses> {
-        let lengths = Lengths::new(&batch.frames, batch.mel.size()[1]);
+        let lengths = self.lengths(batch);
         let terms = self.terms(batch, &lengths, self.settings.dropout);
         let mut logged: Vec<_> =
             terms.iter().map(|(name, values)| (*name, Loss::weighted(values, &lengths.frames))).collect();
@@ -91,7 +97,7 @@ impl Family for Synthesis<'_> {
         let mut values: Vec<(&str, f64)> = Vec::new();
         for utterance in &self.valid {
             let batch = self.preparer.batch(&[self.preparer.example(utterance, 1.0)]).to_device(self.weights.device());
-            let lengths = Lengths::new(&batch.frames, batch.mel.size()[1]);
+            let lengths = self.lengths(&batch);
             // The best that can be done without listening: the utterance's own mean spectrum in every frame.
             let constant = |side: &Tensor| error(&lengths.mean(side).expand_as(side), side, &lengths);
             let mut terms = self.terms(&batch, &lengths, 0.0);

@@ -1,6 +1,6 @@
 //! Tacotron's prenet and CBHG: a convolution bank, highway layers and a bidirectional GRU.
 
-use auricle_tensors::{Init, Scope, Shared, dropout};
+use auricle_tensors::{Backend, Init, Scope, Shared, dropout};
 
 use tch::Tensor;
 
@@ -30,6 +30,7 @@ pub struct Cbhg {
     highways: Vec<[Dense; 2]>,
     /// Forwards and backwards.
     grus: [[Shared; 4]; 2],
+    backend: Backend,
 }
 
 impl Cbhg {
@@ -51,7 +52,8 @@ impl Cbhg {
                 [("weight_ih", &matrix), ("weight_hh", &matrix), ("bias_ih", &vector), ("bias_hh", &vector)];
             shapes.map(|(name, shape)| scope.parameter(name, shape, Init::by_fan_in(half)))
         });
-        Self { bank, bank_norm: Norm::new(scope.scope("bank_norm"), banks * half), projections, highways, grus }
+        let bank_norm = Norm::new(scope.scope("bank_norm"), banks * half);
+        Self { bank, bank_norm, projections, highways, grus, backend: scope.backend() }
     }
 
     pub fn forward(&self, x: &Tensor, lengths: &Lengths) -> Tensor {
@@ -67,11 +69,7 @@ impl Cbhg {
             // The gates start mostly shut, so that a deep stack first passes its input on.
             &x + (gate.forward(&x) - 1.0).sigmoid() * (transform.forward(&x).relu() - &x)
         });
-        let gru = |x: &Tensor, parameters: &[Shared; 4]| {
-            let rest = Tensor::zeros([1, x.size()[0], x.size()[2]], (x.kind(), x.device()));
-            // With no dropout, "training" only makes cuDNN keep what a backward pass needs.
-            x.gru(&rest, &parameters.each_ref(), true, 1, 0.0, x.requires_grad(), false, true).0
-        };
+        let gru = |x: &Tensor, parameters: &[Shared; 4]| self.backend.gru(x, parameters.each_ref().map(|each| &**each));
         Tensor::cat(&[gru(&x, &self.grus[0]), lengths.reverse(&gru(&lengths.reverse(&x), &self.grus[1]))], -1)
     }
 }

@@ -15,7 +15,8 @@ pub fn ctc_targets(transcripts: &[&[Token]], classes: usize) -> (Tensor, Tensor)
     (Tensor::from_slice(&labels).view([-1, width as i64]), Tensor::from_slice(&lengths))
 }
 
-/// Each utterance's negative log-likelihood, from `[batch, time, classes]` logits and [`ctc_targets`].
+/// Each utterance's negative log-likelihood, from `[batch, time, classes]` logits and [`ctc_targets`]. libtorch
+/// reads `frames` and `label_counts` on the host, so leave them there.
 ///
 /// A wildcard scores as each frame's best label and passes no gradient, so an unknown word's frames teach nothing.
 /// An utterance that is too short for its labels gives infinity: leave it out beforehand.

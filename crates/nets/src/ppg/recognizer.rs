@@ -129,6 +129,11 @@ impl Recognizer {
         self.classify(&self.normalise(features, lengths), lengths, 0.0)
     }
 
+    /// The lengths of the logits, from those of the features.
+    pub fn steps(&self, frames: &Tensor) -> Tensor {
+        padded::div_ceil(frames, self.config.stride.into())
+    }
+
     /// The first half of [`forward`](Self::forward). Training masks what this gives.
     pub fn normalise(&self, features: &Tensor, lengths: &Lengths) -> Tensor {
         let added = f64::from(ADDED_DEVIATION_DB / self.config.features.range_db.span_db());
@@ -151,7 +156,7 @@ impl Recognizer {
     ) -> (Tensor, Tensor, Lengths) {
         let stride = i64::from(self.config.stride);
         let width = (normalised.size()[1] + stride - 1) / stride;
-        let lengths = Lengths::new(&padded::div_ceil(&lengths.frames, stride), width);
+        let lengths = Lengths::new(&self.steps(&lengths.frames), width);
         let x = match &self.front {
             Some([first, second]) => {
                 let x = first.planes(&normalised.unsqueeze(-1)).relu();

@@ -18,8 +18,9 @@ const LAUNCHERS: [[&str; 4]; 4] = [
     ["RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"],
     ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"],
     ["PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"],
-    ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"],
+    SLURM,
 ];
+const SLURM: [&str; 4] = ["SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "SLURM_LOCALID", "SLURM_STEP_TASKS_PER_NODE"];
 
 /// The `--workers` flag.
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +57,8 @@ pub struct Placement {
     pub size: usize,
     pub local_rank: usize,
     pub local_size: usize,
+    /// The ranks that share this one's allowance of CPUs.
+    pub cpu_sharers: usize,
     pub host: Host,
 }
 
@@ -74,15 +77,13 @@ impl Placement {
     }
 
     fn parent(size: usize) -> Self {
-        Self { rank: 0, size, local_rank: 0, local_size: size, host: Host::Parent }
+        Self { rank: 0, size, local_rank: 0, local_size: size, cpu_sharers: size, host: Host::Parent }
     }
 
     fn from_launcher(variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Self>> {
-        // SLURM writes counts for several nodes as `4(x2),3`; the first is the largest.
         let number = |name: &str| {
             let parse = |text: String| {
-                let count = text.split(['(', ',']).next().and_then(|first| first.trim().parse::<usize>().ok());
-                count.ok_or_else(|| usage(format!("{name} is `{text}`, which is not a number")))
+                text.trim().parse::<usize>().map_err(|_| usage(format!("{name} is `{text}`, which is not a number")))
             };
             variable(name).map(parse).transpose()
         };
@@ -100,8 +101,14 @@ impl Placement {
             return Ok(None);
         }
         let on_loopback = variable("MASTER_ADDR").is_some_and(|address| address == LOOPBACK || address == "localhost");
-        let local_size = number(names[3])?.unwrap_or(if on_loopback { size } else { 1 });
-        let local_rank = number(names[2])?.unwrap_or(rank % local_size.max(1));
+        let is_task = **names == SLURM;
+        let local_size = match variable(names[3]) {
+            Some(counts) if is_task => tasks_on_node(&counts, number("SLURM_NODEID")?.unwrap_or(0))?,
+            _ => number(names[3])?.unwrap_or(if on_loopback { size } else { 1 }).max(1),
+        };
+        let local_rank = number(names[2])?.unwrap_or(rank % local_size);
+        // A task of srun has its CPUs to itself. The workers of a launcher inside a task share that task's.
+        let cpu_sharers = if is_task && variable("SLURM_CPUS_PER_TASK").is_some() { 1 } else { local_size };
 
         let first_node =
             || variable("SLURM_STEP_NODELIST").or_else(|| variable("SLURM_JOB_NODELIST")).map(|list| first_host(&list));
@@ -122,8 +129,18 @@ impl Placement {
         } else {
             Host::FirstRank { address, port }
         };
-        Ok(Some(Self { rank, size, local_rank, local_size, host }))
+        Ok(Some(Self { rank, size, local_rank, local_size, cpu_sharers, host }))
     }
+}
+
+/// One node's count in a list such as `4(x2),3`, which is in the order of the nodes.
+fn tasks_on_node(counts: &str, node: usize) -> Result<usize> {
+    let run = |item: &str| {
+        let (tasks, nodes) = item.trim_end_matches(')').split_once("(x").unwrap_or((item, "1"));
+        Some(std::iter::repeat_n(tasks.parse().ok().filter(|&tasks| tasks > 0)?, nodes.parse().ok()?))
+    };
+    let found = counts.split(',').map_while(run).flatten().nth(node);
+    found.ok_or_else(|| usage(format!("{} is `{counts}`, which has no count for node {node}", SLURM[3])))
 }
 
 /// The first name in a SLURM node list such as `rack[1-2]gpu[07-09,12],login`.
@@ -157,15 +174,28 @@ mod tests {
         let step = "SLURM_PROCID=5 SLURM_STEP_NUM_TASKS=8 SLURM_LOCALID=1 SLURM_STEP_TASKS_PER_NODE=4(x2) SLURM_JOB_ID=7 \
                     SLURM_STEP_ID=1 SLURM_STEP_NODELIST=gpu[07-08] PMI_RANK=5 PMI_SIZE=8";
         let host = Host::FirstRank { address: "gpu07".into(), port: 10_113 };
-        assert_eq!(placed(step).unwrap(), Some(Placement { rank: 5, size: 8, local_rank: 1, local_size: 4, host }));
+        let expected = Placement { rank: 5, size: 8, local_rank: 1, local_size: 4, cpu_sharers: 4, host };
+        assert_eq!(placed(step).unwrap(), Some(expected));
+    }
+
+    #[test]
+    fn each_node_of_an_uneven_step_finds_its_own_count() {
+        let on = |node| {
+            let step = "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=11 SLURM_LOCALID=0 SLURM_STEP_TASKS_PER_NODE=2,4(x2),1";
+            let found = placed(&format!("{step} SLURM_STEP_NODELIST=a SLURM_CPUS_PER_TASK=8 SLURM_NODEID={node}"));
+            found.map(|placement| placement.map(|placement| (placement.local_size, placement.cpu_sharers)))
+        };
+        assert_eq!([0, 1, 2, 3].map(|node| on(node).unwrap().unwrap()), [(2, 1), (4, 1), (4, 1), (1, 1)]);
+        assert!(on(4).unwrap_err().to_string().contains("no count for node 4"));
     }
 
     #[test]
     fn torchrun_inside_a_job_step_wins() {
         let both = "SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=2 SLURM_LOCALID=0 RANK=3 WORLD_SIZE=4 LOCAL_RANK=1 LOCAL_WORLD_SIZE=2 \
-                    MASTER_ADDR=a MASTER_PORT=9 TORCHELASTIC_USE_AGENT_STORE=True TORCHELASTIC_RESTART_COUNT=2";
+                    SLURM_CPUS_PER_TASK=8 MASTER_ADDR=a MASTER_PORT=9 TORCHELASTIC_USE_AGENT_STORE=True TORCHELASTIC_RESTART_COUNT=2";
         let host = Host::Launcher { address: "a".into(), port: 9, attempt: "2".into() };
-        assert_eq!(placed(both).unwrap(), Some(Placement { rank: 3, size: 4, local_rank: 1, local_size: 2, host }));
+        let expected = Placement { rank: 3, size: 4, local_rank: 1, local_size: 2, cpu_sharers: 2, host };
+        assert_eq!(placed(both).unwrap(), Some(expected));
     }
 
     #[test]

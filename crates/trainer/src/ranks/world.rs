@@ -7,12 +7,12 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use auricle_stage::{Identity, note};
-use auricle_tensors::{Group, Meeting, cuda};
+use auricle_stage::Identity;
+use auricle_tensors::{Group, Meeting};
 use tch::{Device, Kind, Tensor};
 
 use super::placement::{CHILD_MARK, Host, LOOPBACK, Placement};
-use crate::device::Chosen;
+use crate::device::{Chosen, NcclObstacle};
 
 /// One rank's view before a step, or what all agree on.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +30,8 @@ pub struct Vote {
 pub struct World {
     rank: usize,
     size: usize,
-    nccl: bool,
+    /// What keeps any of the ranks from NCCL, and so all of them.
+    nccl_obstacle: Option<NcclObstacle>,
     /// Before `_children`, so that it is dropped first: they notice, and end.
     group: Option<Group>,
     _children: Children,
@@ -42,7 +43,7 @@ impl World {
         let &Placement { rank, size, .. } = placement;
         let mut children = Children(Vec::new());
         if size == 1 {
-            return Ok(Self { rank, size, nccl: false, group: None, _children: children });
+            return Ok(Self { rank, size, nccl_obstacle: None, group: None, _children: children });
         }
         let loopback = placement.local_size == size;
         let (host, port, listener, prefix) = match &placement.host {
@@ -57,19 +58,29 @@ impl World {
             }
             Host::Launcher { address, port, attempt } => (address.clone(), *port, None, attempt.clone()),
         };
-        let nccl = device.own_gpu
-            && cuda::check_nccl()
-                .inspect_err(|error| note!("warning: no NCCL, so gradients go through the host: {error:#}"))
-                .is_ok();
         let place = format!("{host}:{port}");
         let meeting = Meeting { host, port, listener, prefix: format!("auricle{prefix}"), loopback, timeout };
-        let group = Group::join(meeting, rank, size, nccl).map_err(|error| {
+        let group = Group::join(meeting, rank, size).map_err(|error| {
             anyhow!(
                 "rank {rank} did not meet all {size} ranks at {place} within {timeout:?} (--rank-timeout): {}",
                 first_line(&error)
             )
         })?;
-        Ok(Self { rank, size, nccl, group: Some(group), _children: children })
+        let mut world = Self { rank, size, nccl_obstacle: None, group: Some(group), _children: children };
+        world.choose_back_end(device)?;
+        Ok(world)
+    }
+
+    /// Ranks that chose apart would wait for each other in different libraries.
+    fn choose_back_end(&mut self, device: &Chosen) -> Result<()> {
+        for obstacle in NcclObstacle::ALL {
+            if self.any(device.nccl_obstacle == Some(obstacle))? {
+                self.nccl_obstacle = Some(obstacle);
+                return Ok(());
+            }
+        }
+        let Some(group) = &self.group else { return Ok(()) };
+        group.add_nccl(device.device).context("NCCL does not start; NCCL_DEBUG=INFO makes it say why")
     }
 
     pub fn rank(&self) -> usize {
@@ -113,10 +124,11 @@ impl World {
         Ok(Vote { complete: sums[0] > 0, signalled: sums[1] > 0, out_of_time: sums[2] > 0, piece_size })
     }
 
-    /// Holds every rank until the first has saved: a launcher may kill them all as soon as one exits.
-    pub fn barrier(&self) {
-        // The work is done or saved by now, so a rank that has gone changes nothing.
-        let _ = self.any(false);
+    /// The last exchange. It holds every rank until the first has saved: a launcher may kill all as soon as one exits.
+    pub fn part(&self) {
+        if let Some(group) = &self.group {
+            group.part();
+        }
     }
 
     /// The first rank's `bytes`.
@@ -154,8 +166,13 @@ impl World {
 
 impl fmt::Display for World {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let exchange = self.group.as_ref().map(|_| if self.nccl { " over NCCL" } else { " over Gloo" });
-        write!(formatter, "{}{}", self.size, exchange.unwrap_or_default())
+        write!(formatter, "workers: {}, ", self.size)?;
+        match self.nccl_obstacle {
+            _ if self.is_alone() => formatter.write_str("so no gradients are exchanged"),
+            None => formatter.write_str("with gradients over NCCL"),
+            Some(NcclObstacle::Cpu) => formatter.write_str("with gradients over Gloo"),
+            Some(obstacle) => write!(formatter, "with gradients over Gloo, not NCCL: {obstacle}"),
+        }
     }
 }
 
@@ -206,5 +223,30 @@ impl Drop for Children {
             }
             let _ = child.kill().and_then(|()| child.wait());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_ranks_obstacle_keeps_all_from_nccl() {
+        let port = listen(LOOPBACK, 0).unwrap().local_addr().unwrap().port();
+        let join = |rank, nccl_obstacle| {
+            let host = Host::FirstRank { address: LOOPBACK.into(), port };
+            let placement = Placement { rank, size: 3, local_rank: rank, local_size: 3, cpu_sharers: 3, host };
+            let device = Chosen { device: Device::Cpu, name: "a stand-in".into(), nccl_obstacle };
+            let world = World::join(&placement, &device, Duration::from_secs(60)).unwrap();
+            world.part();
+            world.to_string()
+        };
+        std::thread::scope(|scope| {
+            let ranks = [(0, None), (1, None), (2, Some(NcclObstacle::Hidden))];
+            for rank in ranks.map(|(rank, obstacle)| scope.spawn(move || join(rank, obstacle))) {
+                let said = rank.join().unwrap();
+                assert!(said.contains("over Gloo") && said.contains("--gpus-per-node"), "{said}");
+            }
+        });
     }
 }
