@@ -9,7 +9,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/adaptation.sh"
 readonly INPUTS=(SPEECH NOISE ROOMS CLEAN NOISY TEXT RTTM CTM) BINARIES=$ROOT/target/release
 flag_variables=("${TRAINERS[@]^^}" DATA TRAIN REPORT HARVEST VAD_DATA REMIXED DELIVER)
 # shellcheck disable=SC2034
-readonly PIPELINE_VARIABLES=("${INPUTS[@]}" RECORDINGS RECIPE OUT STAGES DEVICE "${flag_variables[@]/%/_FLAGS}")
+readonly PIPELINE_VARIABLES=("${INPUTS[@]}" RECORDINGS CRITIC RECIPE OUT STAGES DEVICE "${flag_variables[@]/%/_FLAGS}")
 declare -a planned=() skipped=() holds=()
 
 # With this, the first stage refuses a section of the recipe that no stage would read.
@@ -69,6 +69,15 @@ stage_command() {
 
 require_built() { [[ -x $1 ]] || fail "$1 is missing: run 'make build'."; }
 
+resolve_critic() {
+  local cached=$AURICLE_CACHE/models/openai/whisper-tiny
+  [[ ${CRITIC:-} != whisper ]] || CRITIC=$cached
+  # Set-up has yet to run when the variables are checked.
+  [[ -n ${CRITIC:-} && $CRITIC != "$cached" ]] || return 0
+  CRITIC=$(as_path "$CRITIC")
+  [[ -d $CRITIC ]] || fail "CRITIC is '$CRITIC', and must be 'whisper' or a model's folder."
+}
+
 resolve_inputs() {
   local name demo=$ROOT/demo
   for name in "${INPUTS[@]}" RECORDINGS RECIPE OUT; do
@@ -77,8 +86,9 @@ resolve_inputs() {
     [[ $name == OUT || -e ${!name} ]] || fail "$name is '${!name}', which does not exist."
   done
   OUT=${OUT:-artifacts}
+  resolve_critic
   if is_adapting; then
-    for name in CLEAN NOISY TEXT RTTM CTM STAGES; do [[ -z ${!name:-} ]] || fail "$name has no use beside RECORDINGS."; done
+    for name in CLEAN NOISY TEXT RTTM CTM CRITIC STAGES; do [[ -z ${!name:-} ]] || fail "$name has no use beside RECORDINGS."; done
     return
   fi
   if [[ -n ${CLEAN:-}${NOISY:-} ]]; then
@@ -134,6 +144,7 @@ plan_stages() {
   for ((index = ${#TRAINERS[@]} - 1; index >= 0; index--)); do
     stage=${TRAINERS[index]}
     describe "$stage"
+    [[ -n $family ]] || continue
     contains "$family" "${families[@]}" || families=("$family" "${families[@]}")
     if contains "$family" "${chosen[@]:-$family}" || contains "$stage" "${wanted[@]}"; then
       wanted+=("$stage" "${earlier[@]}")

@@ -2,10 +2,10 @@ import os
 from typing import Any, Literal, TypedDict, TypeVar, final
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Self, Unpack  # noqa: UP035 (the module serves Python 3.9 too)
 
-__all__ = ["Denoiser", "DenoiserStream", "Detector", "DetectorStream", "__version__"]
+__all__ = ["Denoiser", "DenoiserStream", "Detector", "DetectorStream", "Mapper", "__version__"]
 __version__: str
 
 _Sample = TypeVar("_Sample", np.float32, np.float64, np.int16)
@@ -57,3 +57,9 @@ class DetectorStream:
     def probabilities(self) -> NDArray[np.float32]: ...
     def push(self, samples: _Samples) -> list[_Event]: ...
     def finish(self) -> list[_Event]: ...
+
+@final
+class Mapper:
+    def __new__(cls, model: str | os.PathLike[str]) -> Self: ...
+    def features(self, samples: _Samples, rate: float) -> NDArray[np.float32]: ...
+    def map(self, features: ArrayLike) -> NDArray[np.float32]: ...

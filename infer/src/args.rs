@@ -1,4 +1,4 @@
-//! The flags that both commands have.
+//! The flags that all commands have.
 
 use std::path::PathBuf;
 

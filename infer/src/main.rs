@@ -1,4 +1,4 @@
-//! `infer`: a trained denoiser or detector on any audio, without libtorch.
+//! `infer`: a trained denoiser, detector or mapper on any audio, without libtorch.
 
 mod args;
 mod cuts;
@@ -6,6 +6,7 @@ mod enhance;
 mod frames;
 mod labels;
 mod manifest;
+mod map;
 mod vad;
 
 use std::ops::RangeInclusive;
@@ -21,12 +22,15 @@ enum Command {
     Enhance(enhance::Args),
     /// Find speech: probabilities, segments or cut audio
     Vad(vad::Args),
+    /// Write cleaned features for a recogniser as NumPy arrays, with an actor that train-mimic wrote
+    Map(map::Args),
 }
 
 fn main() -> ExitCode {
     auricle_stage::main(|| match auricle_stage::arguments() {
         Command::Enhance(args) => enhance::run(&args),
         Command::Vad(args) => vad::run(&args),
+        Command::Map(args) => map::run(&args),
     })
 }
 

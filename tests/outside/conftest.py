@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tomllib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -95,6 +96,13 @@ def checkout(root: Path, tmp_path: Path) -> Path:
         shutil.copy(root / file, copy)
     (copy / "demo").symlink_to(root / "demo")
     return copy
+
+
+@pytest.fixture(scope="session")
+def whisper(root: Path) -> Path:
+    """The folder of whisper-tiny, in the cache that set-up filled."""
+    cache = tomllib.loads((root / ".cargo/config.toml").read_text())["env"]["AURICLE_CACHE"]
+    return Path(cache) / "models/openai/whisper-tiny"
 
 
 @pytest.fixture(scope="session")

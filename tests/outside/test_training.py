@@ -32,6 +32,7 @@ TRAINERS = {
     "critic": "train-mimic critic --aligner {recognizer} --set dropout=0.1",
     "actor": "train-mimic actor --set optimizer.kind=sgd",
     "mimic": "train-mimic mimic --critic {critic} --actor {actor} --set match_all=true --set mse_decay=0.5",
+    "mimic-whisper": "train-mimic mimic --critic {whisper} --set mix.length_s=0.5 --threads 2",
 }
 # KILLS=20 gives the long form.
 KILLS = int(os.environ.get("KILLS", "4"))
@@ -50,7 +51,7 @@ def command(binaries, dataset, tiny_recipe):
 
 
 @pytest.fixture(scope="module")
-def undisturbed(command, tmp_path_factory):
+def undisturbed(command, whisper, tmp_path_factory):
     """`undisturbed[name]` is the directory of that trainer's run; `undisturbed.command(name, out)` makes it again."""
 
     class Runs(dict):
@@ -65,7 +66,7 @@ def undisturbed(command, tmp_path_factory):
             finish(self.command(name, out))
             return self.setdefault(name, out)
 
-    return Runs()
+    return Runs(whisper=whisper)
 
 
 def finish(command, expect=0, **options):

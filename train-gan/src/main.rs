@@ -29,7 +29,7 @@ use crate::validation_set::ValidationSet;
 struct Args {
     #[command(flatten)]
     train: TrainArgs,
-    /// Add the mimic loss, through the critic that train-mimic wrote to this directory
+    /// Add the mimic loss, through a Whisper model's folder, or a critic that train-mimic wrote
     #[arg(long, value_name = "DIR")]
     critic: Option<PathBuf>,
 }
@@ -53,7 +53,7 @@ fn run(args: &Args, session: &Session, settings: GanSettings) -> Result<()> {
     let crops = Crops::new(&dataset, &settings)?;
     let valid = ValidationSet::read(&dataset, &settings, session.threads())?;
     let critic =
-        args.critic.as_ref().map(|dir| WaveMimic::load(dir, settings.mimic.match_all, dataset.sample_rate(), backend));
+        args.critic.as_ref().map(|dir| WaveMimic::load(dir, settings.mimic.matching, dataset.sample_rate(), backend));
     let mut gan = Gan::new(&settings, &crops, crops.band(), valid, backend)?;
     gan.critic = critic.transpose()?;
 

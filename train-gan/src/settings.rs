@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use auricle_mixing::MixSettings;
 use auricle_model::WEIGHTS_FILE;
 use auricle_nets::discriminator::TrunkKind;
+use auricle_nets::mimic::Matching;
 use auricle_stage::settings::{Checks, Settings};
 use auricle_stage::{cache, usage};
 use auricle_trainer::{OptimizerKind, OptimizerSettings, Section, TrainSettings};
@@ -33,8 +34,8 @@ pub struct GanSettings {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct MimicSettings {
     pub weight: f64,
-    /// Whether the critic's hidden layers count beside its logits.
-    pub match_all: bool,
+    #[serde(flatten)]
+    pub matching: Matching,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,7 +69,7 @@ impl Default for GanSettings {
             valid_utterances: 48,
             network: Network::default(),
             loss: LossWeights::default(),
-            mimic: MimicSettings { weight: 0.15, match_all: false },
+            mimic: MimicSettings { weight: 0.15, matching: Matching::default() },
             phases: Phases { regression_steps: 450, gan_steps: 0, adversarial_weight: 0.2, regression_weight: 1.0 },
             discriminator: DiscriminatorSettings { trunk: TrunkKind::Whisper, weights: None },
             optimizers: Optimizers {
@@ -118,6 +119,7 @@ impl Settings for GanSettings {
         checks.table("network", |checks| network.check(checks));
         checks.table("loss", |checks| loss.check(checks));
         checks.range("mimic.weight", self.mimic.weight, 0.0..);
+        checks.table("mimic", |checks| self.mimic.matching.check(checks));
         checks.table("phases", |checks| {
             checks.require("gan_steps", phases.gan_steps != 1, "must be 0, or at least 2: a step for each network");
             checks.require(

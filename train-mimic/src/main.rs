@@ -26,7 +26,7 @@ enum Command {
     Actor(actor::ActorArgs),
     /// Trains the mapper through a frozen critic. Its settings are the [mimic] section
     Mimic(actor::MimicArgs),
-    /// Writes cleaned features, as Kaldi's ark and scp
+    /// Writes cleaned features, as Kaldi's ark and scp, or as arrays for Whisper
     Map(map::Args),
 }
 

@@ -4,11 +4,12 @@
 mod arguments;
 mod denoiser;
 mod detector;
+mod mapper;
 mod samples;
 
 use pyo3::prelude::*;
 
-/// A streaming speech denoiser and voice activity detector, with their models built in.
+/// A streaming speech denoiser and voice activity detector, with their models built in, and a feature mapper.
 ///
 /// Samples are NumPy arrays as soundfile gives them: `(frames,)` or `(frames, channels)`, of float32 or float64 with
 /// full scale at 1, or of int16. Threads may share a model, and the GIL is released while one runs.
@@ -18,6 +19,8 @@ mod auricle {
     use crate::denoiser::{Denoiser, DenoiserStream};
     #[pymodule_export]
     use crate::detector::{Detector, DetectorStream};
+    #[pymodule_export]
+    use crate::mapper::Mapper;
 
     #[pymodule_export]
     #[allow(non_upper_case_globals)]

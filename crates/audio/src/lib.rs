@@ -29,7 +29,7 @@ pub use formats::{has_audio_extension, is_audio};
 #[cfg(feature = "flags")]
 pub use headerless::HeaderlessFlags;
 pub use headerless::{Headerless, RawCoding};
-pub use mixdown::Channel;
+pub use mixdown::{Channel, Mixdown};
 pub use mono::{Mono, MonoReader, Selection};
 pub use note::Note;
 pub use original::Original;

@@ -36,8 +36,9 @@ struct Watch {
     product_with_first: f64,
 }
 
+/// Makes one channel of a stream.
 #[derive(Default)]
-pub(crate) struct Mixdown {
+pub struct Mixdown {
     channels: usize,
     first: usize,
     /// One for each channel that is used.
@@ -52,7 +53,8 @@ pub(crate) struct Mixdown {
 }
 
 impl Mixdown {
-    pub(crate) fn new(channels: usize, channel: Channel) -> Result<Self, Cause> {
+    /// Fails only for a channel that the stream lacks.
+    pub fn new(channels: usize, channel: Channel) -> Result<Self, Cause> {
         let (first, used) = match channel {
             Channel::Average => (0, channels),
             Channel::Only(wanted) if wanted < channels => (wanted, 1),
@@ -62,7 +64,7 @@ impl Mixdown {
     }
 
     /// Turns interleaved frames into finite samples. An average is held back until its stretch is full.
-    pub(crate) fn mix(&mut self, block: &[f32]) -> &[f32] {
+    pub fn mix(&mut self, block: &[f32]) -> &[f32] {
         let used = self.watches.len();
         self.output.clear();
         self.samples += (block.len() / self.channels * used) as u64;
@@ -84,7 +86,7 @@ impl Mixdown {
     }
 
     /// The samples that were held back.
-    pub(crate) fn finish(&mut self) -> &[f32] {
+    pub fn finish(&mut self) -> &[f32] {
         self.output.clear();
         self.average_stretch();
         &self.output

@@ -34,7 +34,8 @@ impl FeatureSpec {
     /// The frames in a signal of this length.
     pub fn frames(&self, samples: usize) -> usize {
         match self {
-            Self::LogMel(MelConfig { stft, .. }) | Self::Stft(stft) => stft.frames(samples),
+            Self::LogMel(mel) => mel.frames(samples),
+            Self::Stft(stft) => stft.frames(samples),
         }
     }
 }

@@ -36,7 +36,12 @@ impl Mapper {
     pub fn new(file: &ModelFile) -> Result<Self, Error> {
         let (network, settings): (_, Settings) = Network::load(file, "actor")?;
         let width = settings.features.width;
-        if width == 0 || network.values() != [width; 2] || settings.network.context > MOST_LOOK_AHEAD_FRAMES {
+        let fits_mel = settings.features.mel.is_none_or(|mel| mel.bands == width);
+        if width == 0
+            || !fits_mel
+            || network.values() != [width; 2]
+            || settings.network.context > MOST_LOOK_AHEAD_FRAMES
+        {
             return Err(network.misfit());
         }
         Ok(Self { network, settings })

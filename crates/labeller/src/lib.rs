@@ -10,7 +10,7 @@ use auricle_corpus::{Span, SpanKind, Utterance};
 use auricle_nets::mimic::ALIGNER_DIR;
 use auricle_nets::ppg::Recognizer;
 use auricle_phones::{Alignment, Speller, Token, UnknownWords, frames_needed};
-use auricle_signal::mel::MelConfig;
+use auricle_signal::mel::{Convention, MelConfig};
 use auricle_signal::stft::Padding;
 use auricle_tensors::Backend;
 
@@ -38,12 +38,13 @@ pub fn from_spans<'a>(spans: &[&'a Span], times_s: impl Iterator<Item = f64>) ->
     times_s.map(at).collect()
 }
 
-/// The class of each frame of a row's `mel` features, by its CTM. Frames that are not centred are Kaldi's, and
-/// frame `t` of those is what a CTM calls the time from `t` hops to `t + 1`.
+/// The class of each frame of a row's `mel` features, by its CTM. Frames that are not centred count as Kaldi's,
+/// whose frame `t` is what a CTM calls the time from `t` hops to `t + 1`.
 fn from_ctm<'a>(utterance: &'a Utterance, mel: &MelConfig) -> Vec<Option<&'a str>> {
     let hop_s = mel.stft.hop_samples as f64 / f64::from(mel.sample_rate);
-    let first = if mel.stft.padding == Padding::None { 0.5 } else { 0.0 };
-    let times_s = (0..mel.stft.frames(utterance.samples.len())).map(|frame| (frame as f64 + first) * hop_s);
+    let is_kaldi = mel.stft.padding == Padding::None || matches!(mel.convention, Convention::Kaldi { .. });
+    let first = if is_kaldi { 0.5 } else { 0.0 };
+    let times_s = (0..mel.frames(utterance.samples.len())).map(|frame| (frame as f64 + first) * hop_s);
     from_spans(&utterance.spans_of(SpanKind::Ctm).collect::<Vec<_>>(), times_s)
 }
 
@@ -97,8 +98,8 @@ impl Aligner {
         let alignment = alignment.with_context(|| format!("cannot align {}", utterance.id))?;
         // With no spans, speech is found from the levels: it is what stands out from the recording's noise floor.
         let activity = Activity::of(&Utterance { samples: samples.clone(), ..Utterance::default() }, rate);
-        let first = if stft.padding == Padding::None { stft.window_samples / 2 } else { 0 };
-        let frames = (0..stft.frames(samples.len())).map(|frame| first + frame * stft.hop_samples);
+        let first = (stft.window_samples / 2).saturating_sub(mel.lead_samples());
+        let frames = (0..mel.frames(samples.len())).map(|frame| first + frame * stft.hop_samples);
         let frames = frames.map(|centre| (centre as f64 / f64::from(rate), activity.is_speech(centre)));
         let name = |token: Token| token.label().map(|label| self.recognizer.alphabet().symbol(label));
         Ok(spread(&alignment, frames).map(|token| token.map_or(Some(SILENCE), name)).collect())
@@ -164,7 +165,7 @@ impl Labeller {
     pub fn label<'a>(&'a self, utterance: &'a Utterance, mel: &MelConfig) -> Result<Vec<Option<&'a str>>> {
         match self {
             Self::Ctm if self.covers(utterance) => Ok(from_ctm(utterance, mel)),
-            Self::Ctm => Ok(vec![None; mel.stft.frames(utterance.samples.len())]),
+            Self::Ctm => Ok(vec![None; mel.frames(utterance.samples.len())]),
             Self::Aligner(aligner) => aligner.label(utterance, mel),
         }
     }

@@ -1,10 +1,12 @@
 //! The differentiable twins of `auricle_signal`'s STFT and mel. They share its settings, windows and filter banks.
 
-use auricle_signal::mel::MelConfig;
+use auricle_signal::mel::{Convention, MelConfig};
 use auricle_signal::stft::{self, Padding, StftConfig};
 use auricle_signal::synthesis::MIN_OVERLAP;
 use auricle_tensors::{Autocast, Backend, Shared, fused};
-use tch::Tensor;
+use tch::{Kind, Tensor};
+
+use crate::padded::{self, Waves};
 
 /// Keeps the gradient of a magnitude finite at zero.
 const TINY_POWER: f64 = 1e-20;
@@ -77,8 +79,12 @@ impl Stft {
             Padding::Reflect => samples.reflection_pad1d([lead, fft - lead]),
             Padding::None => samples.constant_pad_nd([0, fft - self.config.window_samples as i64]),
         };
-        let frames = padded.unfold(1, fft, self.config.hop_samples as i64) * &*self.window;
-        let mut planes = frames.fft_rfft(None, -1, "backward").view_as_real().unbind(-1).into_iter();
+        self.of_frames(&padded.unfold(1, fft, self.config.hop_samples as i64))
+    }
+
+    /// From `[batch, frames, fft_samples]`, which have no window yet.
+    fn of_frames(&self, frames: &Tensor) -> Spectrum {
+        let mut planes = (frames * &*self.window).fft_rfft(None, -1, "backward").view_as_real().unbind(-1).into_iter();
         let mut plane = || planes.next().expect("a complex number has two parts").contiguous();
         Spectrum { re: plane(), im: plane() }
     }
@@ -136,12 +142,57 @@ impl Mel {
     /// The bands' levels before any logarithm: `[batch, frames, bands]` from `[batch, samples]`.
     pub fn levels(&self, samples: &Tensor) -> Tensor {
         let _full_precision = Autocast::bf16(samples.device(), false);
-        let power = self.stft.forward(samples).power();
+        self.bands(&self.stft.forward(samples))
+    }
+
+    fn bands(&self, spectrum: &Spectrum) -> Tensor {
+        let power = spectrum.power();
         self.stft.backend.linear(&if self.config.power { power } else { (power + TINY_POWER).sqrt() }, &self.bank, None)
     }
 
-    /// The log-mel features.
+    /// The log-mel features in the plain convention.
     pub fn forward(&self, samples: &Tensor) -> Tensor {
         (self.levels(samples) + f64::from(self.config.offset)).log()
+    }
+
+    /// The log-mel features in their own convention, and how many frames of each are real.
+    pub fn features(&self, waves: &Waves) -> (Tensor, Tensor) {
+        let MelConfig { stft, convention, offset, .. } = self.config;
+        let [window, hop, lead] = [stft.window_samples, stft.hop_samples, self.config.lead_samples()].map(|n| n as i64);
+        let added = match convention {
+            _ if stft.padding == Padding::None => hop - window,
+            Convention::Plain => hop,
+            Convention::Whisper => lead + hop - 1,
+            Convention::Kaldi { .. } => hop / 2,
+        };
+        let frames = (waves.lengths() + added).clamp_min(0).floor_divide_scalar(hop);
+        let samples = waves.samples().constant_pad_nd([0, (window - waves.width()).max(0)]);
+        let _full_precision = Autocast::bf16(samples.device(), false);
+        let levels = match convention {
+            Convention::Plain => return (self.forward(&samples), frames),
+            Convention::Whisper => {
+                let count = self.config.frames(samples.size()[1] as usize) as i64;
+                self.levels(&samples.constant_pad_nd([0, 2 * window])).narrow(1, 0, count)
+            }
+            Convention::Kaldi { full_scale } => self
+                .bands(&self.stft.of_frames(&self.kaldi_frames(&(samples * f64::from(full_scale)), waves.lengths()))),
+        };
+        let logs = levels.clamp_min(f64::from(offset)).log();
+        (&logs * padded::mask(&frames, logs.size()[1]).unsqueeze(-1), frames)
+    }
+
+    /// `[batch, frames, fft_samples]`: mirrored at each example's own ends, with no offset, and with pre-emphasis.
+    fn kaldi_frames(&self, samples: &Tensor, lengths: &Tensor) -> Tensor {
+        let stft = self.config.stft;
+        let [fft, window, hop] = [stft.fft_samples, stft.window_samples, stft.hop_samples].map(|n| n as i64);
+        let covered = (self.config.frames(samples.size()[1] as usize) as i64 - 1) * hop + window;
+        let places = Tensor::arange(covered, (Kind::Int64, samples.device())) - self.config.lead_samples() as i64;
+        let periods = lengths.clamp_min(1).unsqueeze(1) * 2;
+        let folded = places.unsqueeze(0).remainder_tensor(&periods);
+        let frames = samples.gather(1, &folded.minimum(&(periods - 1 - &folded)), false).unfold(1, window, hop);
+        let centred = &frames - frames.mean_dim(-1, true, Kind::Float);
+        let before = Tensor::cat(&[centred.narrow(2, 0, 1), centred.narrow(2, 0, window - 1)], 2);
+        let offset = if stft.padding == Padding::None { 0 } else { (fft - window) / 2 };
+        (centred - before * f64::from(Convention::PRE_EMPHASIS)).constant_pad_nd([offset, fft - window - offset])
     }
 }

@@ -1,6 +1,6 @@
 //! VGGish (Hershey et al., 2017), with the tensor names of its common PyTorch port.
 
-use auricle_signal::mel::{MelConfig, MelScale};
+use auricle_signal::mel::{Convention, MelConfig, MelScale};
 use auricle_signal::stft::{Padding, StftConfig, Window};
 use auricle_tensors::{Init, Shared, Weights};
 use tch::{Kind, Tensor};
@@ -25,6 +25,7 @@ pub const FRONT_END: MelConfig = MelConfig {
     scale: MelScale::Htk,
     power: false,
     offset: 0.01,
+    convention: Convention::Plain,
 };
 const PATCH_FRAMES: i64 = 96;
 /// Each convolution's index in `features`, its channels in and out, and whether pooling follows.

@@ -8,6 +8,7 @@
 //! - An input is never replaced. Times of files play no part.
 
 mod args;
+mod array;
 mod folder;
 mod guard;
 mod output;
@@ -23,6 +24,7 @@ mod utterance;
 mod workspace;
 
 pub use args::{RunArgs, is_stream};
+pub use array::Array;
 pub use output::Output;
 pub use recording::{Recording, Warnings, warnings};
 pub use recordings::Recordings;

@@ -33,6 +33,11 @@ impl Output {
         if self.is_live { self.flush() } else { Ok(()) }
     }
 
+    /// As little-endian bytes.
+    pub fn write_floats(&mut self, values: &[f32]) -> Result<()> {
+        self.write(values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())
+    }
+
     /// Writes what is still held.
     pub fn finish(mut self) -> Result<()> {
         self.flush()

@@ -31,7 +31,7 @@ pub enum Joined<'a> {
 /// A command, with all that decides its results besides the recordings.
 pub struct Run<'a> {
     command: &'static str,
-    args: &'a RunArgs,
+    pub(crate) args: &'a RunArgs,
     settings: Fingerprint,
     inputs: Guard,
     has_unknown_inputs: bool,

@@ -2,15 +2,18 @@
 //!
 //! The hot loops have a second form for AVX2. It does the same arithmetic in the same order, so no bit depends on it.
 
+mod convention;
 mod detection;
 pub mod filter;
 mod fourier;
+pub mod framer;
 pub mod g711;
 pub mod griffin_lim;
 pub mod gsm;
 pub mod mel;
 pub mod mix;
 pub mod noise;
+pub mod packer;
 pub mod passband;
 pub mod patch;
 pub mod picture;

@@ -5,6 +5,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, LN_2};
 use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
+pub use crate::convention::Convention;
 use crate::power::{LANES, Lanes, PowerSpectra};
 use crate::stft::{Padding, StftConfig, Window};
 
@@ -53,8 +54,11 @@ pub struct MelConfig {
     pub scale: MelScale,
     /// Whether the bank takes power rather than magnitude.
     pub power: bool,
-    /// What is added before the logarithm.
+    /// What keeps the logarithm finite.
     pub offset: f32,
+    /// Whose features these are.
+    #[serde(default, skip_serializing_if = "Convention::is_plain")]
+    pub convention: Convention,
 }
 
 impl MelConfig {
@@ -69,7 +73,17 @@ impl MelConfig {
             padding: Padding::Zeros,
         };
         let high_hz = sample_rate as f32 / 2.0;
-        Self { sample_rate, stft, bands: 80, low_hz: 0.0, high_hz, scale: MelScale::Slaney, power: true, offset: 1e-10 }
+        Self {
+            sample_rate,
+            stft,
+            bands: 80,
+            low_hz: 0.0,
+            high_hz,
+            scale: MelScale::Slaney,
+            power: true,
+            offset: 1e-10,
+            convention: Convention::Plain,
+        }
     }
 
     /// The filter bank, as `bands × bins`.
@@ -111,7 +125,7 @@ impl LogMel {
             let first = weights.iter().position(|&weight| weight > 0.0).unwrap_or(0);
             (first, weights[first..].iter().copied().take_while(|&weight| weight > 0.0).collect())
         });
-        Self { config, spectra: PowerSpectra::new(config.stft), triangles: triangles.collect() }
+        Self { config, spectra: PowerSpectra::new(config.stft, config.convention), triangles: triangles.collect() }
     }
 
     /// The settings.
@@ -121,8 +135,14 @@ impl LogMel {
 
     /// The features, as `frames × bands`.
     pub fn compute(&self, samples: &[f32]) -> Vec<f32> {
-        let (frames, bands) = (self.config.stft.frames(samples.len()), self.config.bands);
-        let mut features = Vec::with_capacity(frames * bands);
+        let config = &self.config;
+        self.of_whole_windows(&config.stretch(samples, 0, 0..config.frames(samples.len())))
+    }
+
+    /// The features of the windows that lie wholly within `samples`, from its start on.
+    pub(crate) fn of_whole_windows(&self, samples: &[f32]) -> Vec<f32> {
+        let bands = self.config.bands;
+        let mut features = Vec::with_capacity((samples.len() / self.config.stft.hop_samples + 1) * bands);
         let mut logs = vec![[0.0; LANES]; bands];
         self.spectra.for_each_group(samples, |powers, lanes| {
             log_bands(self, powers, &mut logs);
@@ -144,7 +164,12 @@ fn log_bands(mel: &LogMel, powers: &mut [Lanes], logs: &mut [Lanes]) {
         }
         *log = band;
     }
-    logs.as_flattened_mut().iter_mut().for_each(|level| *level = ln(*level + mel.config.offset));
+    let offset = mel.config.offset;
+    let (added, floor) = if mel.config.convention.is_plain() { (offset, 0.0) } else { (0.0, offset) };
+    // Unlike `max`, a comparison passes NaN on.
+    logs.as_flattened_mut()
+        .iter_mut()
+        .for_each(|level| *level = ln(if *level < floor { floor } else { *level + added }));
 }
 
 /// The logarithm to a few ulp, with no branch or call. It keeps infinity and NaN, and takes zero for about 6e-39.

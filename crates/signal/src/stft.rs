@@ -19,6 +19,8 @@ pub enum Window {
     SymmetricHann,
     /// The square root of periodic Hann.
     SqrtHann,
+    /// Kaldi's: the symmetric Hann to the power 0.85.
+    Povey,
 }
 
 /// Where frames lie.
@@ -78,6 +80,7 @@ impl StftConfig {
                 Window::Hann => hann(n, length),
                 Window::SymmetricHann => hann(n, length - 1),
                 Window::SqrtHann => hann(n, length).sqrt(),
+                Window::Povey => hann(n, length - 1).powf(0.85),
             } as f32;
         }
         window

@@ -50,7 +50,7 @@ pub(super) fn render(
         let heard = Label::reference(NOISY, row.text.clone().unwrap_or_default());
         case.tracks.push(Track::new((heard, clip::side_by_side(&[&noisy[..length]], rate)?.remove(0))));
         let mut truth = labeller.label(&row, mel)?;
-        truth.truncate(mel.stft.frames(length));
+        truth.truncate(mel.frames(length));
         let frame_width = (WIDTH * mel.stft.hop_samples) as f64 / length as f64;
         let svg = Strip { right: Vec::new(), ..strip(0, &truth, &truth, frame_width) }.render()?;
         case.lanes.push(Lane { label: Label::reference("truth", ""), svg });

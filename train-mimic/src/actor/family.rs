@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use auricle_model::Description;
-use auricle_nets::mimic::{Actor, Pass, frame_mse};
+use auricle_nets::mimic::{Actor, Pass};
 use auricle_nets::padded;
 use auricle_tensors::{Loss, Weights};
 use auricle_trainer::{Family, Losses, OptimizerSpec, Validation};
@@ -45,7 +45,7 @@ impl Family for Mapping<'_> {
         let enhanced = self.actor.forward(noisy, frames, Pass::Training { dropout: self.settings.dropout });
         let (mask, count) = (padded::mask(frames, clean.size()[1]), frames.sum(Kind::Float));
         let summed = |values: Tensor| (values * &mask).sum(Kind::Float);
-        let mut total = summed(frame_mse(&enhanced, clean));
+        let mut total = summed(self.actor.config().features.errors(&enhanced, clean, frames));
         let mut logged = vec![("mse", total.shallow_clone())];
         if let Some(Judge { mimic, share: Some(share) }) = &self.judge {
             let (mimic, share) =
@@ -76,6 +76,8 @@ mod tests {
     use auricle_nets::mimic::{Critic, Mimic};
     use tch::Device;
 
+    use auricle_nets::mimic::Matching;
+
     use super::*;
     use crate::actor::settings::MseShare;
     use crate::expected;
@@ -102,7 +104,8 @@ mod tests {
         for (case, teacher, match_all, mse_decay) in
             [("logits", None, false, 0.0), ("all", None, true, 0.5), ("teacher", Some(&*teacher), true, 0.5)]
         {
-            let mimic = Mimic::load(&critic, teacher, match_all, Device::Cpu).unwrap();
+            let mimic =
+                Mimic::load(&critic, teacher, Matching { match_all, ..Matching::default() }, Device::Cpu).unwrap();
             let respond = |mimic: &Mimic| mimic.frame_losses(&batch.noisy, &batch.clean, &batch.frames);
             let before = (mimic.fingerprint(), respond(&mimic));
             let family = family(&settings, Some(Judge { mimic, share: Some(MseShare { mse_decay, min_mse: 0.1 }) }));

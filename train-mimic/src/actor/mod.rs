@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use auricle_model::WEIGHTS_FILE;
-use auricle_nets::mimic::{Actor, ActorConfig, Mimic};
+use auricle_nets::mimic::{Actor, ActorConfig, Matching, Mimic};
+use auricle_nets::whisper::WhisperEncoder;
 use auricle_stage::usage;
 use auricle_tensors::{Weights, tensor_file};
 use auricle_trainer::{Examples, Section, Session};
@@ -26,7 +27,7 @@ use crate::source::{Source, Store};
 
 #[derive(clap::Args)]
 pub struct ActorArgs {
-    /// A trained critic, which stays as it is. It sets the features and scores validations; `mimic` trains through it
+    /// A Whisper model's folder or a trained critic, which stays as it is. It sets the features and scores validations; `mimic` trains through it
     #[arg(long, value_name = "DIR")]
     critic: Option<PathBuf>,
     /// Go on from this trained actor, with its network
@@ -48,22 +49,37 @@ pub struct MimicArgs {
     shared: ActorArgs,
 }
 
+impl ActorArgs {
+    fn defaults(&self) -> ActorSettings {
+        let is_whispers = |dir| Actor::read_config(dir).is_ok_and(|actor| actor.features.are_whispers());
+        let by_critic = self.critic.as_deref().is_some_and(WhisperEncoder::lies_in);
+        if by_critic || self.actor.as_deref().is_some_and(is_whispers) {
+            ActorSettings::for_whisper()
+        } else {
+            ActorSettings::default()
+        }
+    }
+}
+
 pub fn train_by_mse(args: &ActorArgs) -> Result<()> {
-    auricle_trainer::train(&args.data.train, &ActorSettings::default(), |session, mut settings| {
+    auricle_trainer::train(&args.data.train, &args.defaults(), |session, mut settings| {
         adopt_network(&mut settings, args.actor.as_deref())?;
         let backend = session.backend(&settings.train);
-        let mimic = args.critic.as_ref().map(|dir| Mimic::load(dir, None, false, backend)).transpose()?;
+        let mimic = args.critic.as_ref().map(|dir| Mimic::load(dir, None, Matching::default(), backend)).transpose()?;
         train_actor(args, session, &settings, &settings, mimic.map(|mimic| Judge { mimic, share: None }))
     })
 }
 
 pub fn train_by_mimicry(MimicArgs { target_critic, shared: args }: &MimicArgs) -> Result<()> {
-    auricle_trainer::train(&args.data.train, &MimicSettings::default(), |session, mut settings| {
+    auricle_trainer::train(&args.data.train, &MimicSettings::from(args.defaults()), |session, mut settings| {
         adopt_network(&mut settings.actor, args.actor.as_deref())?;
-        let critic = args.critic.as_ref().ok_or_else(|| usage("give --critic: what `train-mimic critic` wrote"))?;
+        let critic = args
+            .critic
+            .as_ref()
+            .ok_or_else(|| usage("give --critic: a Whisper model's folder, or what `train-mimic critic` wrote"))?;
         args.data.keep_apart(&[("--target-critic", target_critic.as_deref())])?;
         let backend = session.backend(&settings.actor.train);
-        let mimic = Mimic::load(critic, target_critic.as_deref(), settings.match_all, backend)?;
+        let mimic = Mimic::load(critic, target_critic.as_deref(), settings.matching, backend)?;
         train_actor(args, session, &settings, &settings.actor, Some(Judge { mimic, share: Some(settings.share) }))
     })
 }
@@ -92,11 +108,10 @@ fn train_actor(
 ) -> Result<()> {
     let (critic_dir, actor_dir) = (args.critic.as_deref(), args.actor.as_deref());
     args.data.keep_apart(&[("--critic", critic_dir), ("--actor", actor_dir), ("--noisy", args.noisy.as_deref())])?;
-    let critic = judge.as_ref().map(|judge| judge.mimic.critic());
-    let (judged_by, earlier) =
-        (critic.map(|critic| critic.config()).zip(critic_dir), actor_dir.map(Actor::read_config).transpose()?);
-    let earlier = earlier.zip(actor_dir);
-    let model = judged_by.map(|(config, dir)| (config.features, dir)).or(earlier.map(|(it, dir)| (it.features, dir)));
+    let critic = judge.as_ref().and_then(|judge| judge.mimic.critic());
+    let earlier = actor_dir.map(Actor::read_config).transpose()?.zip(actor_dir);
+    let judged = judge.as_ref().map(|judge| judge.mimic.features()).zip(critic_dir);
+    let model = judged.or(earlier.map(|(config, dir)| (config.features, dir)));
     let source = Source::open(session.data(), args.noisy.as_deref(), &args.data, &settings.features, model)?;
     if matches!(source.store, Store::Kaldi(_)) && args.noisy.is_none() {
         return Err(usage(format!("give --noisy: the noisy features that pair with those of {}", source.name)));
@@ -111,7 +126,7 @@ fn train_actor(
     if let Some(dir) = actor_dir {
         inputs.add_model("actor", weights.fingerprint(), dir);
     }
-    let labels = match judged_by {
+    let labels = match critic.map(|critic| critic.config()).zip(critic_dir) {
         Some(critic) => Labels::for_critic(&args.data, &source, critic, session.device())?,
         None => None,
     };

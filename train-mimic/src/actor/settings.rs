@@ -1,9 +1,9 @@
 //! The recipe's `[actor]` and `[mimic]` sections. docs/mimic.md explains each key.
 
 use auricle_mixing::MixSettings;
-use auricle_nets::mimic::PerceptronConfig;
+use auricle_nets::mimic::{Matching, PerceptronConfig};
 use auricle_stage::settings::{Checks, Settings};
-use auricle_trainer::{Intervals, OptimizerSettings, Section, TrainSettings};
+use auricle_trainer::{Intervals, OptimizerKind, OptimizerSettings, Section, TrainSettings};
 use serde::{Deserialize, Serialize};
 
 use crate::features::FeatureSettings;
@@ -28,8 +28,8 @@ pub struct ActorSettings {
 pub struct MimicSettings {
     #[serde(flatten)]
     pub actor: ActorSettings,
-    /// Whether the critic's hidden layers count as well as its logits.
-    pub match_all: bool,
+    #[serde(flatten)]
+    pub matching: Matching,
     #[serde(flatten)]
     pub share: MseShare,
 }
@@ -70,9 +70,30 @@ impl Default for ActorSettings {
     }
 }
 
+impl ActorSettings {
+    /// The defaults for Whisper's features. Its attention needs longer examples, which makes a step dearer.
+    pub fn for_whisper() -> Self {
+        let usual = Self::default();
+        let intervals = Intervals { each_epoch: false, valid_steps: 500, ..usual.train.intervals };
+        Self {
+            train: TrainSettings { batch_size: 8, average_decay: 0.99, intervals, ..usual.train },
+            valid_utterances: 24,
+            mix: MixSettings { length_s: 2.0, ..usual.mix },
+            optimizer: OptimizerSettings { kind: Some(OptimizerKind::Muon), ..usual.optimizer },
+            ..usual
+        }
+    }
+}
+
 impl Default for MimicSettings {
     fn default() -> Self {
-        Self { actor: ActorSettings::default(), match_all: false, share: MseShare { mse_decay: 0.0, min_mse: 0.02 } }
+        ActorSettings::default().into()
+    }
+}
+
+impl From<ActorSettings> for MimicSettings {
+    fn from(actor: ActorSettings) -> Self {
+        Self { actor, matching: Matching::default(), share: MseShare { mse_decay: 0.0, min_mse: 0.02 } }
     }
 }
 
@@ -86,6 +107,7 @@ impl Section for ActorSettings {
 
     fn first_defaults(mut self) -> Self {
         self.optimizer = self.optimizer.first_defaults();
+        self.features = self.features.first_defaults();
         self.mix = MixSettings { room_share: 0.0, ..self.mix.first_defaults() };
         self
     }
@@ -122,6 +144,7 @@ impl Section for MimicSettings {
 impl Settings for MimicSettings {
     fn check(&self, checks: &mut Checks) {
         self.actor.check(checks);
+        self.matching.check(checks);
         checks.range("mse_decay", self.share.mse_decay, 0.0..=1.0);
         checks.range("min_mse", self.share.min_mse, 0.0..=1.0);
     }

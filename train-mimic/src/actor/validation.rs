@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use anyhow::{Result, ensure};
 use auricle_corpus::Part;
 use auricle_labeller::{Classes, count_right};
-use auricle_nets::mimic::{Actor, Critic, frame_mse};
+use auricle_nets::mimic::{Actor, Critic};
 use auricle_stage::note;
 use auricle_trainer::{Validation, spread};
 use tch::{Device, Kind};
@@ -75,13 +75,16 @@ impl ValidationSet {
         let Some(judge) = judge else {
             return Ok(Validation { loss: own.mse, metric_cost: Some(own.mse), values, clips: Vec::new() });
         };
+        values.extend([("mimic", own.mimic), ("baseline_mimic", baseline.mimic)]);
+        let loss = if judge.share.is_some() { own.mimic } else { own.mse };
+        if judge.mimic.critic().is_none() {
+            return Ok(Validation { loss, metric_cost: Some(own.mimic), values, clips: Vec::new() });
+        }
         let names = match self.labelled {
             true => ["frame_accuracy", "baseline_frame_accuracy"],
             false => ["agreement", "baseline_agreement"],
         };
-        values.extend([("mimic", own.mimic), ("baseline_mimic", baseline.mimic)]);
         values.extend(names.into_iter().zip([own.accuracy, baseline.accuracy]));
-        let loss = if judge.share.is_some() { own.mimic } else { own.mse };
         Ok(Validation { loss, metric_cost: Some(-own.accuracy), values, clips: Vec::new() })
     }
 
@@ -98,10 +101,12 @@ impl ValidationSet {
             let output = enhance(noisy)?;
             let [(enhanced, lengths), (clean, _)] = [&output, clean].map(|side| features.single(side, device));
             frames += (output.len() / features.width) as f64;
-            sums[0] += frame_mse(&enhanced, &clean).sum(Kind::Double).double_value(&[]);
+            sums[0] += features.errors(&enhanced, &clean, &lengths).sum(Kind::Double).double_value(&[]);
             if let Some(Judge { mimic, .. }) = judge {
                 sums[1] += mimic.frame_losses(&enhanced, &clean, &lengths).sum(Kind::Double).double_value(&[]);
-                let [right, all] = count_right(mimic.critic().classify(&output)?, labels);
+            }
+            if let Some(critic) = judge.and_then(|judge| judge.mimic.critic()) {
+                let [right, all] = count_right(critic.classify(&output)?, labels);
                 counts = [counts[0] + right, counts[1] + all];
             }
         }

@@ -66,6 +66,7 @@ impl Section for CriticSettings {
 
     fn first_defaults(mut self) -> Self {
         self.optimizer = self.optimizer.first_defaults();
+        self.features = self.features.first_defaults();
         self
     }
 }

@@ -1,4 +1,4 @@
-//! `train-mimic map`: cleaned features of any audio or features, as Kaldi's ark and scp.
+//! `train-mimic map`: cleaned features of any audio or features, as Kaldi's ark and scp, or as NumPy's arrays for Whisper.
 
 mod stream;
 
@@ -8,18 +8,20 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use auricle_kaldi::{Entry, FEATURES_FILE, Matrix, Table, Writer, names_features};
 use auricle_nets::mimic::Actor;
-use auricle_runner::{Joined, Output, Recording, Recordings, Run, RunArgs, Utterance, Warnings, warnings};
+use auricle_runner::{Array, Joined, Output, Recording, Recordings, Run, RunArgs, Utterance, Warnings, warnings};
+use auricle_signal::framer::Framer;
 use auricle_signal::mel::MelConfig;
+use auricle_signal::packer::Packer;
 use auricle_stage::{atomic, signals, usage};
 use auricle_trainer::device::DeviceArgs;
 
-use self::stream::{Framer, Mapper};
+use self::stream::Mapper;
 use crate::source::takes_no_audio;
 
 #[derive(clap::Args)]
 #[command(
     mut_arg("source", |source| source.help("Noisy features (a Kaldi data directory, an ark or an scp file), or audio (a file, a folder or a list)")),
-    mut_arg("out", |out| out.help("The folder for feats.ark and feats.scp; or NAME.ark, with NAME.scp beside it"))
+    mut_arg("out", |out| out.help("The folder for feats.ark and feats.scp; or NAME.ark, with NAME.scp beside it. An actor for Whisper writes an .npy file for each recording"))
 )]
 pub struct Args {
     #[command(flatten)]
@@ -43,6 +45,14 @@ pub fn run(args: &Args) -> Result<()> {
     let mut run = Run::new("train-mimic map", &args.run, &args.bypass)?;
     run.depends_on_model(&args.model)?;
     run.set_threads(args.device.workers(device), auricle_tensors::init);
+
+    if let Some(mel) = features.mel.filter(|_| features.are_whispers()) {
+        return run.arrays(Recordings::list(&args.run)?, |recording, path| {
+            let packer = Packer::new(mel);
+            let array = Array::create(path, packer.item_shape())?;
+            map_audio(recording, mel, Part::new(actor, Sink::Windows(packer, array)))
+        });
+    }
 
     let names_file = out.extension().is_some_and(|extension| extension == "ark" || extension == "scp");
     let script = if names_file { out.with_extension("scp") } else { out.join(FEATURES_FILE) };
@@ -105,16 +115,26 @@ fn map_audio(recording: &Recording, mel: MelConfig, mut part: Part) -> Result<Wa
     part.finish().map(|()| warnings(reader.notes()))
 }
 
-/// One utterance's cleaned frames, as little-endian floats.
+/// One utterance's cleaned frames.
 struct Part<'a> {
     mapper: Option<Mapper<'a>>,
-    output: Output,
+    sink: Sink,
     is_empty: bool,
+}
+
+enum Sink {
+    /// Little-endian floats, which `join` puts into the archive.
+    Rows(Output),
+    Windows(Packer, Array),
 }
 
 impl<'a> Part<'a> {
     fn create(actor: Option<&'a Actor>, path: &Path) -> Result<Self> {
-        Ok(Self { mapper: actor.map(Mapper::new), output: Output::create(path)?, is_empty: true })
+        Ok(Self::new(actor, Sink::Rows(Output::create(path)?)))
+    }
+
+    fn new(actor: Option<&'a Actor>, sink: Sink) -> Self {
+        Self { mapper: actor.map(Mapper::new), sink, is_empty: true }
     }
 
     fn push(&mut self, noisy: &[f32]) -> Result<()> {
@@ -127,14 +147,28 @@ impl<'a> Part<'a> {
             self.write(&mapper.finish()?)?;
         }
         ensure!(!self.is_empty, "it is shorter than a frame");
-        self.output.finish()
+        match self.sink {
+            Sink::Rows(output) => output.finish(),
+            Sink::Windows(packer, mut array) => {
+                let mut last = Vec::new();
+                packer.finish(&mut last);
+                array.write(&last).and_then(|()| array.finish())
+            }
+        }
     }
 
     fn write(&mut self, frames: &[f32]) -> Result<()> {
         signals::check()?;
         ensure!(frames.iter().all(|value| value.is_finite()), "its features are not finite");
         self.is_empty &= frames.is_empty();
-        self.output.write(frames.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())
+        match &mut self.sink {
+            Sink::Rows(output) => output.write_floats(frames),
+            Sink::Windows(packer, array) => {
+                let mut windows = Vec::new();
+                packer.push(frames, &mut windows);
+                array.write(&windows)
+            }
+        }
     }
 }
 

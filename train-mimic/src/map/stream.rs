@@ -1,50 +1,10 @@
-//! Features and the actor on a recording of any length, in bounded memory.
-
-use std::convert::Infallible;
+//! The actor on a recording of any length, in bounded memory.
 
 use anyhow::Result;
 use auricle_nets::mimic::Actor;
-use auricle_signal::mel::{LogMel, MelConfig};
-use auricle_signal::stft::{Padding, StftConfig};
-use auricle_signal::windows::Windows;
 
 /// The frames that go through the actor at once.
 const BLOCK_FRAMES: usize = 2048;
-
-/// Turns blocks of samples into the frames that the whole recording would give.
-pub struct Framer {
-    /// Takes whole windows only; centred frames are those of a signal with zeros at both ends.
-    log_mel: LogMel,
-    windows: Windows,
-    /// The zeros after the signal.
-    tail_samples: usize,
-}
-
-impl Framer {
-    pub fn new(mel: MelConfig) -> Self {
-        let StftConfig { fft_samples, window_samples, hop_samples, padding, .. } = mel.stft;
-        let before = fft_samples / 2 - (fft_samples - window_samples) / 2;
-        let [lead_samples, tail_samples] =
-            if padding == Padding::None { [0, 0] } else { [before, window_samples - before] };
-        let log_mel = LogMel::new(MelConfig { stft: StftConfig { padding: Padding::None, ..mel.stft }, ..mel });
-        Self { log_mel, windows: Windows::new(window_samples, hop_samples, lead_samples), tail_samples }
-    }
-
-    /// The frames that these samples complete.
-    pub fn push(&mut self, samples: &[f32]) -> Vec<f32> {
-        let mut features = Vec::new();
-        let Ok(()) = self.windows.push_run::<Infallible>(samples, |run| {
-            features = self.log_mel.compute(run);
-            Ok(())
-        });
-        features
-    }
-
-    /// The last frames.
-    pub fn finish(mut self) -> Vec<f32> {
-        self.push(&vec![0.0; self.tail_samples])
-    }
-}
 
 /// Turns blocks of noisy frames into the cleaned frames that the whole utterance would give.
 pub struct Mapper<'a> {
@@ -88,7 +48,6 @@ mod tests {
 
     use super::*;
     use crate::expected;
-    use crate::features::FeatureSettings;
 
     fn wobble(count: usize) -> Vec<f32> {
         (0..count).map(|n| ((n * n % 9973) as f32).sin()).collect()
@@ -98,17 +57,6 @@ mod tests {
     fn assert_alike(pieces: &[f32], whole: &[f32]) {
         assert_eq!(pieces.len(), whole.len());
         assert!(pieces.iter().zip(whole).all(|(a, b)| (a - b).abs() < 1e-3));
-    }
-
-    #[test]
-    fn frames_do_not_depend_on_the_blocks() {
-        for (snip_edges, rate, length) in [(true, 16_000, 4000), (false, 16_000, 4000), (false, 22_050, 3333)] {
-            let (mel, samples) =
-                (FeatureSettings { snip_edges, ..FeatureSettings::default() }.mel(rate), wobble(length));
-            let mut framer = Framer::new(mel);
-            let pieces: Vec<f32> = samples.chunks(333).flat_map(|block| framer.push(block)).collect();
-            assert_alike(&[pieces, framer.finish()].concat(), &LogMel::new(mel).compute(&samples));
-        }
     }
 
     #[test]

@@ -57,9 +57,15 @@ impl Source {
         keys: &FeatureSettings,
         model: Option<(FrameFeatures, &Path)>,
     ) -> Result<Self> {
-        let (name, has_keys) = (data.display().to_string(), *keys != FeatureSettings::default());
+        let (name, has_keys) = (data.display().to_string(), keys.are_stated());
         let is_kaldi = !data.join(Manifest::FILE).exists() && (data.is_file() || auricle_kaldi::names_features(data));
         let (store, features) = if is_kaldi {
+            if let Some((_, dir)) = model.filter(|(model, _)| model.are_whispers()) {
+                let dir = dir.display();
+                return Err(usage(format!(
+                    "{dir} reads Whisper's features, so --data must be a dataset from featurize"
+                )));
+            }
             let archives = Archives::open(data, noisy, args.valid.as_deref())?;
             let inherited = model.filter(|(model, _)| model.foreign).and_then(|(model, _)| model.mel);
             let (width, mel) = (archives.width(), keys.sample_rate.map(|rate| keys.mel(rate)).or(inherited));
@@ -84,7 +90,7 @@ impl Source {
                 "{name} is at {rate} Hz, and the features at {wanted} Hz. Run featurize with sample_rate = {wanted}."
             );
             let audio = Audio { dataset, mel, front_end: FrontEnd::new(FeatureSpec::LogMel(mel)) };
-            (Store::Audio(Box::new(audio)), FrameFeatures { width: mel.bands, foreign: false, mel: Some(mel) })
+            (Store::Audio(Box::new(audio)), FrameFeatures::of_audio(mel))
         };
         let hop_s = |mel: MelConfig| mel.stft.hop_samples as f64 / f64::from(mel.sample_rate);
         let source = Self { store, features, frame_s: features.mel.map_or(f64::from(keys.hop_ms) / 1e3, hop_s), name };
@@ -98,8 +104,8 @@ impl Source {
         ensure!(model.mel.is_some() || own.foreign, takes_no_audio(dir));
         ensure!(
             own.fit(model),
-            "{} reads other features ({model}) than this run makes of {name} ({own}). Its model.json has the details; \
-             give every model the same `features` keys.",
+            "{} reads other features ({model}) than this run makes of {name} ({own}). Leave the `features` keys out, \
+             or give every model the same ones.",
             dir.display()
         );
         Ok(())
@@ -130,7 +136,7 @@ impl Source {
 
     pub fn frames(&self, row: Row) -> usize {
         match &self.store {
-            Store::Audio(audio) => audio.mel.stft.frames(audio.dataset.table(row.0).entry(row.1).length_samples),
+            Store::Audio(audio) => audio.mel.frames(audio.dataset.table(row.0).entry(row.1).length_samples),
             Store::Kaldi(archives) => archives.entry(row).frames,
         }
     }
@@ -181,7 +187,7 @@ impl Source {
 pub fn takes_no_audio(dir: &Path) -> String {
     format!(
         "{} was trained on another program's features, so it takes no audio. Give it ark or scp files, or train it \
-         with a recipe that states the front end (features.sample_rate).",
+         with a recipe that states the front end (features.sample_rate, and features.kind = \"fbank\" for Kaldi's).",
         dir.display()
     )
 }

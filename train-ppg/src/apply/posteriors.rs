@@ -1,14 +1,12 @@
 //! `train-ppg posteriors`: posteriorgrams, each frame's best label, and the decoded labels.
 
-use std::fs::OpenOptions;
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use auricle_lists::safe_cell;
 use auricle_nets::ppg::{RECOGNIZER_DIR, Recognizer, Synthesizer};
-use auricle_runner::{Output, Recording, Recordings, Warnings, warnings};
-use auricle_stage::atomic::{self, write_error};
+use auricle_runner::{Array, Output, Recording, Recordings, Warnings, warnings};
+use auricle_stage::atomic;
 use serde_json::json;
 
 use super::Source;
@@ -58,10 +56,9 @@ fn write(args: &Args, recognizer: &Recognizer, recording: &Recording, paths: &[P
     let [matrix_path, best_path, decoded_path] = paths else { unreachable!("there is a path for each name") };
     let alphabet = recognizer.alphabet();
     let mut reader = recording.mono(recognizer.sample_rate())?;
-    let mut matrix = Output::create(matrix_path)?;
+    let mut matrix = Array::create(matrix_path, vec![alphabet.classes()])?;
     let mut best = Output::create(best_path)?;
     let (mut frames, mut decoded) = (0, Vec::new());
-    matrix.write(npy_header(0, 0))?;
     best.write("time_s,label,probability\n")?;
     each_piece(&mut reader, recognizer.sample_rate(), recognizer.config().frame_samples(), |piece, last| {
         let mut emissions = recognizer.emissions(piece)?;
@@ -70,7 +67,7 @@ fn write(args: &Args, recognizer: &Recognizer, recording: &Recording, paths: &[P
             emissions.log_probs.truncate(emissions.log_probs.len() - emissions.classes);
         }
         let posteriors = emissions.posteriors(args.temperature);
-        matrix.write(posteriors.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>())?;
+        matrix.write(&posteriors)?;
         let mut rows = csv::Writer::from_writer(Vec::new());
         for (label, frame) in emissions.best_labels().into_iter().zip(posteriors.chunks(emissions.classes)) {
             let time_s = format!("{:.4}", frames as f64 * emissions.frame_s);
@@ -84,16 +81,6 @@ fn write(args: &Args, recognizer: &Recognizer, recording: &Recording, paths: &[P
     })?;
     matrix.finish()?;
     best.finish()?;
-    let from_start = OpenOptions::new().write(true).open(matrix_path);
-    from_start
-        .and_then(|mut file| file.write_all(&npy_header(frames, alphabet.classes())))
-        .map_err(|error| write_error(matrix_path, error))?;
     atomic::write(decoded_path, decoded.join(" ") + "\n")?;
     Ok(warnings(reader.notes()))
-}
-
-/// The header of NumPy's format for a matrix of `f32`. It always has 128 bytes, so it can be filled in afterwards.
-fn npy_header(rows: usize, columns: usize) -> Vec<u8> {
-    let fields = format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({rows}, {columns}), }}");
-    [b"\x93NUMPY\x01\x00\x76\x00", format!("{fields:<117}\n").as_bytes()].concat()
 }

@@ -1,11 +1,15 @@
 //! What a critic or an actor reads, and its scaling.
 
+use std::f64::consts::LN_10;
 use std::fmt;
 
-use auricle_signal::mel::MelConfig;
+use auricle_signal::mel::{Convention, MelConfig};
 use auricle_tensors::{Init, Scope, Shared};
 use serde::{Deserialize, Serialize};
 use tch::{Device, Kind, Tensor};
+
+use super::frame_mse;
+use crate::whisper;
 
 /// A constant column must not be blown up.
 const SMALLEST_DEVIATION: f64 = 1e-3;
@@ -27,6 +31,26 @@ impl FrameFeatures {
         self.width == other.width && self.mel.zip(other.mel).is_none_or(|(own, theirs)| own == theirs)
     }
 
+    /// Those that this front end makes of audio.
+    pub fn of_audio(mel: MelConfig) -> Self {
+        Self { width: mel.bands, foreign: false, mel: Some(mel) }
+    }
+
+    /// Whether they are Whisper's.
+    pub fn are_whispers(&self) -> bool {
+        self.mel.is_some_and(|mel| mel.convention == Convention::Whisper)
+    }
+
+    /// `[batch, frames, width]` values as their recogniser reads them: normalised for Whisper, and else as they are.
+    pub fn as_read(&self, values: &Tensor, lengths: &Tensor) -> Tensor {
+        if self.are_whispers() { whisper::normalised(&(values / LN_10), lengths) } else { values.shallow_clone() }
+    }
+
+    /// Each frame's mean squared error, `[batch, frames]`, in what the recogniser reads.
+    pub fn errors(&self, enhanced: &Tensor, clean: &Tensor, lengths: &Tensor) -> Tensor {
+        frame_mse(&self.as_read(enhanced, lengths), &self.as_read(clean, lengths))
+    }
+
     /// One utterance's `frames × width` values as a batch, with its length.
     pub fn single(&self, values: &[f32], device: Device) -> (Tensor, Tensor) {
         let frames = (values.len() / self.width) as i64;
@@ -39,7 +63,12 @@ impl fmt::Display for FrameFeatures {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Some(mel) = self.mel else { return write!(f, "{} values a frame from another program", self.width) };
         let (bands, hop, rate) = (mel.bands, mel.stft.hop_samples, mel.sample_rate);
-        write!(f, "{bands} mel bands every {hop} samples at {rate} Hz")
+        let whose = match mel.convention {
+            Convention::Plain => "",
+            Convention::Whisper => " of Whisper's",
+            Convention::Kaldi { .. } => " of Kaldi's",
+        };
+        write!(f, "{bands} mel bands{whose} every {hop} samples at {rate} Hz")
     }
 }
 

@@ -3,18 +3,19 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use auricle_signal::mel::MelConfig;
-use auricle_signal::stft::Padding;
 use auricle_stage::fingerprint::Fingerprint;
-use auricle_tensors::{Backend, Weights};
+use auricle_stage::settings::Checks;
+use auricle_tensors::Backend;
+use serde::{Deserialize, Serialize};
 use tch::{Kind, Reduction, Tensor};
 
-use super::{Critic, CriticConfig};
+use super::listener::Listener;
+use super::{Critic, CriticConfig, FrameFeatures};
 use crate::padded::{self, Waves};
 use crate::resample::Resample;
 use crate::spectral::Mel;
 
-const LOGITS_WEIGHT: f64 = 1.0 / 10.0;
+const LAST_WEIGHT: f64 = 1.0 / 10.0;
 const HIDDEN_WEIGHT: f64 = 1.0 / 20.0;
 
 /// The mean squared difference along the last axis.
@@ -25,44 +26,77 @@ pub fn frame_mse(output: &Tensor, target: &Tensor) -> Tensor {
         / output.size()[output.dim() - 1] as f64
 }
 
+/// Which of the critic's responses count. These are keys of a recipe.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Matching {
+    /// Whether its hidden layers count as well as its last.
+    pub match_all: bool,
+    /// Where it is Whisper: how many blocks of the encoder are used.
+    pub whisper_blocks: usize,
+}
+
+impl Default for Matching {
+    fn default() -> Self {
+        Self { match_all: false, whisper_blocks: 2 }
+    }
+}
+
+impl Matching {
+    /// States the valid ranges.
+    pub fn check(&self, checks: &mut Checks) {
+        checks.range("whisper_blocks", self.whisper_blocks, 1..=32);
+    }
+}
+
 /// The mimic loss on features.
 pub struct Mimic {
-    /// Its weights are apart from the trained model's, so that no optimiser or checkpoint ever sees them.
-    critic: (Critic, Weights),
-    /// Gives the targets, in the critic's place.
-    teacher: Option<(Critic, Weights)>,
+    listener: Listener,
+    /// Gives the targets, in the listener's place.
+    teacher: Option<Listener>,
     match_all: bool,
 }
 
 impl Mimic {
-    /// With the critic in `dir`, and targets from the one in `teacher_dir` if that is given. With `match_all`, the
-    /// hidden layers count as well as the logits.
-    pub fn load(dir: &Path, teacher_dir: Option<&Path>, match_all: bool, backend: impl Into<Backend>) -> Result<Self> {
+    /// With the critic or the Whisper model in `dir`, and targets from the critic in `teacher_dir` if that is given.
+    pub fn load(
+        dir: &Path,
+        teacher_dir: Option<&Path>,
+        matching: Matching,
+        backend: impl Into<Backend>,
+    ) -> Result<Self> {
+        let Matching { match_all, whisper_blocks } = matching;
         let backend = backend.into();
-        let critic = Critic::load_with_weights(dir, backend)?;
+        let listener = Listener::load(dir, whisper_blocks, backend)?;
         let teacher = teacher_dir.map(|teacher_dir| {
-            let teacher = Critic::load_with_weights(teacher_dir, backend)?;
-            let (own, theirs, both) = (critic.0.config(), teacher.0.config(), [dir, teacher_dir].map(Path::display));
-            let both = format!("the critics in {} and {}", both[0], both[1]);
+            let teacher = Listener::load(teacher_dir, whisper_blocks, backend)?;
+            let both = format!("the critics in {} and {}", dir.display(), teacher_dir.display());
+            let critics = listener.critic().zip(teacher.critic());
+            let (own, theirs) = critics.with_context(|| format!("{both} must both be from train-mimic critic"))?;
+            let (own, theirs) = (own.config(), theirs.config());
             ensure!(own.features.fit(&theirs.features), "{both} read different features; see their model.json");
             ensure!(own.labels == theirs.labels, "{both} have different labels, so their logits cannot be compared");
             let hidden = |config: &CriticConfig| (config.network.layers, config.network.width);
             ensure!(!match_all || hidden(own) == hidden(theirs), "match_all needs equal hidden layers in {both}");
             Ok(teacher)
         });
-        Ok(Self { teacher: teacher.transpose()?, critic, match_all })
+        Ok(Self { teacher: teacher.transpose()?, listener, match_all })
     }
 
-    /// The critic that judges the cleaned features.
-    pub fn critic(&self) -> &Critic {
-        &self.critic.0
+    /// The critic that judges the cleaned features, unless Whisper does.
+    pub fn critic(&self) -> Option<&Critic> {
+        self.listener.critic()
     }
 
-    /// Of the critics' descriptions and weights, batch-norm statistics included, as they are now.
+    /// What it reads.
+    pub fn features(&self) -> FrameFeatures {
+        self.listener.features()
+    }
+
+    /// Of the frozen networks, as they are now.
     pub fn fingerprint(&self) -> String {
         let mut all = Fingerprint::default();
-        for (critic, weights) in std::iter::once(&self.critic).chain(&self.teacher) {
-            all.add(critic.fingerprint(weights));
+        for listener in std::iter::once(&self.listener).chain(&self.teacher) {
+            all.add(listener.fingerprint());
         }
         all.finish()
     }
@@ -70,16 +104,17 @@ impl Mimic {
     /// The loss of each frame, `[batch, frames]`, for `[batch, frames, width]` features. Only `enhanced` gets a
     /// gradient. What lies past `lengths` has no effect on the frames before, and its own values mean nothing.
     pub fn frame_losses(&self, enhanced: &Tensor, clean: &Tensor, lengths: &Tensor) -> Tensor {
-        let teacher = self.teacher.as_ref().unwrap_or(&self.critic);
-        let (hidden_targets, targets) = teacher.0.activations(&clean.detach(), lengths);
-        let (hidden, logits) = self.critic.0.activations(enhanced, lengths);
-        let mut losses = frame_mse(&logits, &targets) * LOGITS_WEIGHT;
+        let teacher = self.teacher.as_ref().unwrap_or(&self.listener);
+        let (hidden_targets, targets) = teacher.respond(&clean.detach(), lengths);
+        let (hidden, last) = self.listener.respond(enhanced, lengths);
+        let mut losses = frame_mse(&last, &targets) * LAST_WEIGHT;
         if self.match_all {
             for (layer, target) in hidden.iter().zip(&hidden_targets) {
                 losses += frame_mse(layer, target) * HIDDEN_WEIGHT;
             }
         }
-        losses.view([enhanced.size()[0], -1])
+        let [batch, frames] = [enhanced.size()[0], enhanced.size()[1]];
+        losses.view([batch, -1, 1]).expand([-1, -1, self.listener.stride()], false).flatten(1, 2).narrow(1, 0, frames)
     }
 }
 
@@ -87,15 +122,15 @@ impl Mimic {
 pub struct WaveMimic {
     mimic: Mimic,
     resample: Option<Resample>,
-    mel: (MelConfig, Mel),
+    mel: Mel,
 }
 
 impl WaveMimic {
-    /// With the critic in `dir`, for waveforms at `sample_rate`. With `match_all`, its hidden layers count too.
-    pub fn load(dir: &Path, match_all: bool, sample_rate: u32, backend: impl Into<Backend>) -> Result<Self> {
+    /// With the critic or the Whisper model in `dir`, for waveforms at `sample_rate`.
+    pub fn load(dir: &Path, matching: Matching, sample_rate: u32, backend: impl Into<Backend>) -> Result<Self> {
         let backend = backend.into();
-        let mimic = Mimic::load(dir, None, match_all, backend)?;
-        let mel = mimic.critic().config().features.mel.with_context(|| {
+        let mimic = Mimic::load(dir, None, matching, backend)?;
+        let mel = mimic.features().mel.with_context(|| {
             format!(
                 "the critic in {} was trained on another program's features, so it takes no audio. Train one on a \
                  dataset from featurize, or state the front end in its recipe.",
@@ -104,7 +139,7 @@ impl WaveMimic {
         })?;
         let resample =
             (sample_rate != mel.sample_rate).then(|| Resample::new(sample_rate, mel.sample_rate, backend.device()));
-        Ok(Self { mimic, resample, mel: (mel, Mel::new(mel, backend)) })
+        Ok(Self { mimic, resample, mel: Mel::new(mel, backend) })
     }
 
     /// Of the critic's description and weights, as they are now.
@@ -125,11 +160,6 @@ impl WaveMimic {
     /// The features, and how many of their frames are real.
     fn features(&self, waves: &Waves) -> (Tensor, Tensor) {
         let resampled = self.resample.as_ref().map(|resample| resample.forward(waves));
-        let (waves, stft) = (resampled.as_ref().unwrap_or(waves), self.mel.0.stft);
-        let (window, hop) = (stft.window_samples as i64, stft.hop_samples as i64);
-        let spare = if stft.padding == Padding::None { window } else { 0 };
-        let frames = (waves.lengths() + (hop - spare)).clamp_min(0).floor_divide_scalar(hop);
-        let samples = waves.samples().constant_pad_nd([0, (window - waves.width()).max(0)]);
-        (self.mel.1.forward(&samples), frames)
+        self.mel.features(resampled.as_ref().unwrap_or(waves))
     }
 }

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use auricle_model::{Description, WEIGHTS_FILE};
-use auricle_signal::mel::{LogMel, MelConfig};
+use auricle_signal::mel::{Convention, LogMel, MelConfig};
 use auricle_signal::stft::{Padding, StftConfig};
 use auricle_tensors::{Weights, tensor_file};
 use tch::{Device, IndexOp, Kind, Tensor};
@@ -10,6 +10,7 @@ use super::*;
 use crate::padded::Waves;
 
 const NETWORK: PerceptronConfig = PerceptronConfig { context: 2, layers: 2, width: 12, leak: 0.3 };
+const ALL: Matching = Matching { match_all: true, whisper_blocks: 2 };
 
 fn mel(padding: Padding) -> MelConfig {
     let standard = MelConfig::standard(16_000);
@@ -54,9 +55,12 @@ fn a_loaded_critic_gives_the_logits_of_the_one_that_was_saved() {
 
 #[test]
 fn the_loss_on_waveforms_is_that_on_their_features_whatever_the_padding() {
-    for (padding, rate) in [(Padding::None, 16_000), (Padding::Zeros, 16_000), (Padding::None, 8000)] {
-        let (_, dir) = stored_critic(Some(mel(padding)), &["a", "b", "c"]);
-        let loss = WaveMimic::load(dir.path(), true, rate, Device::Cpu).unwrap();
+    let convention = Convention::Kaldi { full_scale: 32_768.0 };
+    let kaldi = [Padding::None, Padding::Reflect].map(|padding| (MelConfig { convention, ..mel(padding) }, 16_000));
+    let plain = [(mel(Padding::None), 16_000), (mel(Padding::Zeros), 16_000), (mel(Padding::None), 8000)];
+    for (mel, rate) in plain.into_iter().chain(kaldi).chain([(MelConfig::whisper(8), 16_000)]) {
+        let (_, dir) = stored_critic(Some(mel), &["a", "b", "c"]);
+        let loss = WaveMimic::load(dir.path(), ALL, rate, Device::Cpu).unwrap();
         let before = loss.fingerprint();
         let clean = wobble(3 * 4000, 1e-4).view([3, 4000]) * 0.1;
         let enhanced = (&clean + wobble(3 * 4000, 0.7).view([3, 4000]) * 0.02).set_requires_grad(true);
@@ -68,15 +72,13 @@ fn the_loss_on_waveforms_is_that_on_their_features_whatever_the_padding() {
         let alone = loss.losses(&one, &other).double_value(&[0]);
         assert!(alone > 0.0 && (losses.double_value(&[1]) / alone - 1.0).abs() < 1e-4);
         if rate == 16_000 {
-            let mimic = Mimic::load(dir.path(), None, true, Device::Cpu).unwrap();
-            let single = |side: Vec<f32>| {
-                mimic.critic().config().features.single(&LogMel::new(mel(padding)).compute(&side), Device::Cpu)
-            };
+            let mimic = Mimic::load(dir.path(), None, ALL, Device::Cpu).unwrap();
+            let single = |side: Vec<f32>| mimic.features().single(&LogMel::new(mel).compute(&side), Device::Cpu);
             let [(one, frames), (other, _)] = sides.map(single);
             let plain = mimic.frame_losses(&one, &other, &frames).mean(Kind::Float).double_value(&[]);
             assert!((plain / alone - 1.0).abs() < 1e-3, "{plain} and {alone}");
         }
-        assert_eq!(losses.double_value(&[2]) == 0.0, padding == Padding::None);
+        assert_eq!(losses.double_value(&[2]) == 0.0, mel.stft.padding == Padding::None);
 
         let gradient = Tensor::run_backward(&[losses.sum(Kind::Float)], &[&enhanced], false, false).remove(0).abs();
         assert!(gradient.i((1, ..2345)).sum(Kind::Float).double_value(&[]) > 0.0);
@@ -88,8 +90,8 @@ fn the_loss_on_waveforms_is_that_on_their_features_whatever_the_padding() {
 #[test]
 fn critics_that_cannot_do_the_job_are_refused() {
     let ((_, foreign), (_, other)) = (stored_critic(None, &["a", "b"]), stored_critic(None, &["a", "c"]));
-    let refusal = WaveMimic::load(foreign.path(), false, 16_000, Device::Cpu).err().unwrap().to_string();
+    let refusal = WaveMimic::load(foreign.path(), ALL, 16_000, Device::Cpu).err().unwrap().to_string();
     assert!(refusal.contains("takes no audio"));
-    let load = |teacher: &Path| Mimic::load(foreign.path(), Some(teacher), true, Device::Cpu);
+    let load = |teacher: &Path| Mimic::load(foreign.path(), Some(teacher), ALL, Device::Cpu);
     assert!(load(other.path()).err().unwrap().to_string().contains("different labels") && load(foreign.path()).is_ok());
 }

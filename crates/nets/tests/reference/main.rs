@@ -5,6 +5,7 @@ mod detector;
 mod export;
 mod spectra;
 mod trunks;
+mod whisper;
 
 use std::path::{Path, PathBuf};
 
