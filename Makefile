@@ -17,14 +17,15 @@ stages := $(sort $(subst :, ,$(rules)))
 .PHONY: all adapt adapt-variables variables plan $(stages) setup build install dist submit test lint bench test-gpu gpu-bundle test-slurm test-launchers help
 
 all: report
+	@scripts/stage.sh conclude
 
 # Every stage is always started: it compares its settings and inputs by content, which file times cannot do.
 $(foreach rule,$(rules),$(eval $(rule)))
 data: variables build
-	@scripts/stage.sh run data
+	@scripts/stage.sh show data
 	@scripts/stage.sh announce
 $(filter-out data,$(stages)):
-	@scripts/stage.sh run $@
+	@scripts/stage.sh show $@
 
 # A stage's manifest is another name for the stage.
 manifests := $(filter %/manifest.json,$(MAKECMDGOALS))

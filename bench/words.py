@@ -14,6 +14,7 @@ import jiwer
 import numpy as np
 import soundfile
 import torch
+import transformers
 from numpy.typing import NDArray
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
@@ -77,6 +78,7 @@ def main(scratch: Path) -> None:
     parser.add_argument("--recognizers", nargs="+", default=["openai/whisper-tiny", "openai/whisper-base"])
     parser.add_argument("--sides", nargs="+", choices=["noisy", "clean"], default=["noisy", "clean"])
     args = parser.parse_args()
+    transformers.logging.set_verbosity_error()
     said = dict(line.split(maxsplit=1) for line in (args.corpus / "text").read_text().splitlines())
     for task, models in [("enhance", args.denoisers), ("map", args.actors)]:
         for name, model in models:

@@ -5,11 +5,13 @@
 source "$(dirname "${BASH_SOURCE[0]}")/cache.sh"
 source "$(dirname "${BASH_SOURCE[0]}")/stages.sh"
 source "$(dirname "${BASH_SOURCE[0]}")/adaptation.sh"
+source "$(dirname "${BASH_SOURCE[0]}")/runs.sh"
 
 readonly INPUTS=(SPEECH NOISE ROOMS CLEAN NOISY TEXT RTTM CTM) BINARIES=$ROOT/target/release
+readonly HELD_OUT=({VALID,TEST}_{CLEAN,NOISY,TEXT,RTTM} TEST_AUDIO)
 flag_variables=("${TRAINERS[@]^^}" DATA TRAIN REPORT HARVEST VAD_DATA REMIXED DELIVER)
 # shellcheck disable=SC2034
-readonly PIPELINE_VARIABLES=("${INPUTS[@]}" RECORDINGS CRITIC RECIPE OUT STAGES DEVICE "${flag_variables[@]/%/_FLAGS}")
+readonly PIPELINE_VARIABLES=("${INPUTS[@]}" "${HELD_OUT[@]}" RECORDINGS CRITIC RECIPE RECIPES SEEDS OUT STAGES DEVICE "${flag_variables[@]/%/_FLAGS}")
 declare -a planned=() skipped=() holds=()
 
 # With this, the first stage refuses a section of the recipe that no stage would read.
@@ -23,38 +25,65 @@ data_holds() { contains "$1" "${holds[@]}"; }
 needs() { data_holds "$1" || obstacle=${obstacle:-it needs $2}; }
 after() {
   earlier+=("$1")
-  command+=("$2" "${OUT:-}/$1")
+  command+=("$2" "${OUT:-}/$variant$1")
 }
 
 is_adapting() { [[ -n ${RECORDINGS:-} ]]; }
 
-# describe STAGE: sets its `family`, the start of its `command`, the `earlier` stages that it waits for, its `recipe`, the
+# describe RUN: sets its `family`, the start of its `command`, the `earlier` stages that it waits for, its `recipe`, the
 # variable with its `flags`, and any `obstacle`.
 describe() {
-  local name
-  family='' obstacle='' earlier=(data) recipe=${RECIPE:-} flags=${1^^}_FLAGS
+  local stage=${1##*/} name
+  variant=${1%"$stage"} family='' obstacle='' earlier=(data) recipe=${RECIPE:-} flags=${stage^^}_FLAGS
   if is_adapting; then
     describe_adaptation "$1"
     return
   fi
-  case $1 in
+  case $stage in
     data)
       earlier=() command=(featurize)
       for name in "${INPUTS[@]}"; do [[ -z ${!name:-} ]] || command+=("--${name,,}" "${!name}"); done
+      [[ -z ${VALID_CLEAN:-} ]] || command+=(--set valid_share=0)
+      [[ -z ${TEST_CLEAN:-} ]] || command+=(--set test_share=0)
       ;;
-    report)
-      earlier+=("${TRAINERS[@]}") command=(evaluate models --data "${OUT:-}/data")
-      for name in "${TRAINERS[@]}"; do ! contains "$name" "${planned[@]}" || command+=(--model "$OUT/$name"); done
-      for name in "${skipped[@]}"; do command+=(--skipped "$name"); done
-      ;;
+    valid_data | test_data) describe_held_out "${stage%_data}" ;;
+    report) describe_report ;;
     *)
-      describe_trainer "$1"
+      describe_trainer "$stage"
       command+=(--data "${OUT:-}/data")
+      [[ -z ${VALID_CLEAN:-} ]] || command+=(--valid-data "$OUT/valid_data")
+      if [[ -n $variant ]]; then
+        recipe=${recipe_of[$variant]:-$recipe}
+        [[ -z ${seed_of[$variant]} ]] || command+=(--seed "${seed_of[$variant]}")
+      fi
       ;;
   esac
 }
 
-# stage_command STAGE: sets the array `command`.
+# describe_held_out SPLIT
+describe_held_out() {
+  local input name
+  earlier=() flags=DATA_FLAGS command=(featurize --split "$1")
+  for input in CLEAN NOISY TEXT RTTM; do
+    name=${1^^}_$input
+    # With TEST_AUDIO, the RTTM file is for that.
+    [[ -z ${!name:-} || ($name == TEST_RTTM && -n ${TEST_AUDIO:-}) ]] || command+=("--${input,,}" "${!name}")
+  done
+}
+
+describe_report() {
+  local name run runs
+  earlier+=("${TRAINERS[@]}") command=(evaluate models --data "${OUT:-}/${TEST_CLEAN:+test_}data")
+  [[ -z ${TEST_AUDIO:-} ]] || command+=(--vad-audio "$TEST_AUDIO" --vad-rttm "$TEST_RTTM")
+  for name in "${TRAINERS[@]}"; do
+    contains "$name" "${planned[@]}" || continue
+    runs_of "$name"
+    for run in "${runs[@]}"; do command+=(--model "${variants[0]:+$(system_of "$run")=}$OUT/$run"); done
+  done
+  for name in "${skipped[@]}"; do command+=(--skipped "$name"); done
+}
+
+# stage_command RUN: sets the array `command`.
 stage_command() {
   describe "$1"
   command[0]=$BINARIES/${command[0]}
@@ -67,6 +96,8 @@ stage_command() {
   split_words command "${!flags:-}"
 }
 
+command_text() { printf '%q ' "${command[@]#"$ROOT/"}"; }
+
 require_built() { [[ -x $1 ]] || fail "$1 is missing: run 'make build'."; }
 
 resolve_critic() {
@@ -78,9 +109,18 @@ resolve_critic() {
   [[ -d $CRITIC ]] || fail "CRITIC is '$CRITIC', and must be 'whisper' or a model's folder."
 }
 
+check_held_out() {
+  local pair name needed
+  for pair in {VALID,TEST}_{CLEAN:NOISY,NOISY:CLEAN,TEXT:CLEAN} VALID_RTTM:CLEAN TEST_AUDIO:RTTM; do
+    name=${pair%:*} needed=${pair%%_*}_${pair#*:}
+    [[ -z ${!name:-} || -n ${!needed:-} ]] || fail "$name needs $needed."
+  done
+  [[ -z ${TEST_RTTM:-} || -n ${TEST_AUDIO:-}${TEST_CLEAN:-} ]] || fail "TEST_RTTM needs TEST_AUDIO, or TEST_CLEAN and TEST_NOISY."
+}
+
 resolve_inputs() {
   local name demo=$ROOT/demo
-  for name in "${INPUTS[@]}" RECORDINGS RECIPE OUT; do
+  for name in "${INPUTS[@]}" "${HELD_OUT[@]}" RECORDINGS RECIPE OUT; do
     [[ -n ${!name:-} ]] || continue
     printf -v "$name" %s "$(as_path "${!name}")"
     [[ $name == OUT || -e ${!name} ]] || fail "$name is '${!name}', which does not exist."
@@ -88,9 +128,13 @@ resolve_inputs() {
   OUT=${OUT:-artifacts}
   resolve_critic
   if is_adapting; then
-    for name in CLEAN NOISY TEXT RTTM CTM CRITIC STAGES; do [[ -z ${!name:-} ]] || fail "$name has no use beside RECORDINGS."; done
+    for name in CLEAN NOISY TEXT RTTM CTM CRITIC STAGES RECIPES SEEDS "${HELD_OUT[@]}"; do
+      [[ -z ${!name:-} ]] || fail "$name has no use beside RECORDINGS."
+    done
     return
   fi
+  check_held_out
+  resolve_experiment
   if [[ -n ${CLEAN:-}${NOISY:-} ]]; then
     [[ -n ${CLEAN:-} && -n ${NOISY:-} && -z ${SPEECH:-} ]] || fail "give either SPEECH and NOISE, or CLEAN and NOISY."
     return
@@ -111,6 +155,7 @@ ask_featurize() {
 
 # Plans by what the inputs list, before there is a dataset.
 plan_by_inputs() {
+  check_recipes_agree
   stage_command data
   is_adapting || ask_featurize "${command[@]:1}"
   plan_stages
@@ -174,5 +219,5 @@ announce_plan() {
   local reason
   for reason in "${skipped[@]}"; do say "skipping $reason."; done
   ((${#planned[@]} > 2)) || fail "nothing can be trained on these inputs."
-  say "stages ${planned[*]}, from ${RECORDINGS:-${SPEECH:-$NOISY}} with ${RECIPE:-the default settings}, into $OUT"
+  say "stages ${planned[*]}, from ${RECORDINGS:-${SPEECH:-$NOISY}} with ${RECIPES:-${RECIPE:-the default settings}}, into $OUT"
 }

@@ -8,7 +8,7 @@ known+=(CORPUS BENCH BENCH_FLAGS BENCH_PYTHON)
 # Make hands these on to the compilers, the downloads, the libraries and the scheduler.
 readonly FOR_OTHERS='^((AURICLE|CARGO|CMAKE|CUDA|GLOO|HF|LD|LIBTORCH|MKL|NCCL|OMP|PIP|PYTEST|SBATCH|SLURM|XDG)_.*|RUST.*|(C|CXX|LD|MAKE)FLAGS|CC|CXX|CMAKE|PATH|SHELL|TMPDIR|.*_(proxy|PROXY))$'
 
-# nearest NAME: the known name that the fewest edits make of it.
+# nearest NAME: the known name that the fewest edits make of it, if those are few.
 nearest() {
   printf '%s\n' "${known[@]}" | NAME=${1^^} awk '
     function min(a, b) { return a < b ? a : b }
@@ -20,13 +20,14 @@ nearest() {
       count = edits[length(name), length($0)]
       if (NR == 1 || count < least) { least = count; best = $0 }
     }
-    END { print best }'
+    END { if (least <= (length(best) + 1) / 3) print best }'
 }
 
 read -ra given <<<"$1"
 for name in "${given[@]}"; do
   if ! contains "$name" "${known[@]}" && [[ ! $name =~ $FOR_OTHERS ]]; then
-    echo "there is no variable $name; the nearest is $(nearest "$name"). 'make help' lists them all." \
+    near=$(nearest "$name")
+    echo "there is no variable $name${near:+; the nearest is $near}. 'make help' lists them all." \
       "One that is meant for another program goes before 'make'"
     break
   fi

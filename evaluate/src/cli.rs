@@ -31,6 +31,12 @@ pub struct ModelsArgs {
     /// Scores the validation split, to choose settings by, and leaves the test split unseen
     #[arg(long)]
     pub valid: bool,
+    /// Scores detectors on these recordings as they are, in place of scenes made from the dataset
+    #[arg(long, value_name = "SRC", requires = "vad_rttm")]
+    pub vad_audio: Option<PathBuf>,
+    /// The turns of speech in those recordings
+    #[arg(long, value_name = "FILE", requires = "vad_audio")]
+    pub vad_rttm: Option<PathBuf>,
     /// Says in the report that a model family was not trained, and why; may be repeated
     #[arg(long, value_name = "FAMILY: REASON")]
     pub skipped: Vec<String>,

@@ -27,6 +27,11 @@ pub trait Family: Sync {
     /// The family's own part of the report, as HTML of at most about `budget_bytes`.
     fn section(&self, scores: &Scores, budget_bytes: usize) -> Result<String>;
 
+    /// A typical utterance to hear on the first screen, as HTML, where the family's systems give audio.
+    fn sample(&self, _scores: &Scores) -> Result<String> {
+        Ok(String::new())
+    }
+
     /// The files that the scorer wrote, as paths within `out`.
     fn files(&self) -> Vec<String> {
         Vec::new()

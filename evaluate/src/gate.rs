@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use auricle_stage::{say, usage};
 
-use crate::scores::{BASELINES, CLEAN, Plan};
+use crate::scores::{BASELINES, CLEAN, Plan, SHIPPED};
 use crate::summary::{Figure, Named};
 
 #[derive(clap::Args)]
@@ -28,7 +28,9 @@ struct Limit {
 
 impl Limit {
     fn covers(&self, system: &str) -> bool {
-        self.system.as_ref().map_or(!BASELINES.contains(&system) && system != CLEAN, |named| named == system)
+        self.system
+            .as_ref()
+            .map_or(!BASELINES.contains(&system) && ![CLEAN, SHIPPED].contains(&system), |named| named == system)
     }
 }
 

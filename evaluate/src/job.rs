@@ -12,7 +12,7 @@ use crate::scores::{Listed, Plan, Scores};
 use crate::settings::Settings;
 use crate::summary::{Figure, Named, Summary};
 use crate::tables::{self, Style};
-use crate::{report, score_files, workers};
+use crate::{report, score_files, seeds, workers};
 
 /// What a command is asked to do.
 pub struct Job {
@@ -97,8 +97,12 @@ impl Job {
         summary.problems.extend_from_slice(&self.passed_over);
         let mut all = Vec::new();
         for family in &self.families {
-            let scores = workers::score(family.as_ref(), out, threads)?;
+            let mut scores = workers::score(family.as_ref(), out, threads)?;
+            scores.lineup = seeds::lineup(scores.plan, &self.models);
             summary.add(&scores);
+            summary
+                .notes
+                .extend(self.models.iter().filter_map(|model| model.validation_gap(&scores, &summary.overall)));
             family.conclude(&scores, &mut summary);
             all.push(scores);
         }
@@ -112,7 +116,11 @@ impl Job {
         let subject = report::Subject { families: &self.families, models: &self.models, facts: &self.facts, identity };
         atomic::write(&out.join("index.html"), report::render(&subject, &all, &summary)?)?;
 
-        let fixed = ["index.html", "summary.json", "scores.csv", "problems.csv", "summary.md", "summary.tex"];
+        let verdicts = report::verdicts(&all, &summary);
+        atomic::write(&out.join("verdict.txt"), &verdicts)?;
+
+        let fixed =
+            ["index.html", "verdict.txt", "summary.json", "scores.csv", "problems.csv", "summary.md", "summary.tex"];
         let outputs = fixed.map(String::from).into_iter().chain(self.families.iter().flat_map(|family| family.files()));
         let means = Means { systems: summary.overall.systems.clone() };
         workers::forget(out);
@@ -121,8 +129,7 @@ impl Job {
         say!("{}", tables::render(&all, &summary, Style::Text).trim_end_matches('\n'));
         summary.notes.iter().for_each(|note| note!("note: {note}"));
         summary.skipped.iter().for_each(|family| note!("skipped {family}"));
-        summary.choice.iter().for_each(|choice| say!("{}.", choice.sentence));
-        say!("Report: {}", out.join("index.html").display());
+        say!("{verdicts}Report: {}", out.join("index.html").display());
         Ok(means)
     }
 }

@@ -23,6 +23,7 @@ mod recognizer;
 mod report;
 mod score_files;
 mod scores;
+mod seeds;
 mod settings;
 mod summary;
 mod tables;

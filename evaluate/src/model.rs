@@ -8,6 +8,19 @@ use auricle_model::{DESCRIPTION_FILE, ONNX_FILE, TRAINING_AUDIO_FILE, TrainingAu
 use auricle_stage::Manifest;
 use auricle_stage::fingerprint::{self, Fingerprint};
 
+use crate::scores::Scores;
+use crate::summary::Comparison;
+
+/// The scores that validation has too: their keys in a report and in a manifest, and a difference that is wide.
+const VALIDATED: [(&str, &str, f64); 6] = [
+    ("pesq_wb", "pesq_wb", 0.5),
+    ("roc_auc", "roc_auc", 0.04),
+    ("per", "per", 0.1),
+    ("cer", "cer", 0.1),
+    ("mcd", "mcd_db", 1.5),
+    ("frame_accuracy", "frame_accuracy", 0.1),
+];
+
 /// A model to score.
 #[derive(Clone)]
 pub struct Model {
@@ -41,6 +54,25 @@ impl Model {
 
     pub fn was_trained_on(&self, dataset: &Dataset) -> bool {
         self.input("data") == Some(dataset.fingerprint())
+    }
+
+    /// A note, if it is among the `scores`' systems and did very differently in validation.
+    pub fn validation_gap(&self, scores: &Scores, found: &Comparison) -> Option<String> {
+        // One note is enough for all seeds.
+        scores.lineup.iter().find(|entry| scores.plan.systems[entry.first()] == self.name)?;
+        let best = &self.manifest.as_ref()?.summary["best"];
+        VALIDATED.iter().find_map(|&(key, validated_key, wide)| {
+            let metric = scores.plan.metrics.iter().find(|metric| metric.key == key)?;
+            let (tested, validated) = (found.mean(&self.name, metric).mean?, best[validated_key].as_f64()?);
+            let [here, there] = [tested, validated].map(|score| metric.format(score) + metric.unit.suffix());
+            ((tested - validated).abs() > wide).then(|| {
+                format!(
+                    "{} scores {here} in {} here, but {there} in validation. The two sets are unlike or small, so \
+                     neither figure may hold for other audio.",
+                    self.name, metric.label
+                )
+            })
+        })
     }
 
     /// The log of its training. A model that was copied without it has no curves.

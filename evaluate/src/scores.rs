@@ -17,6 +17,8 @@ pub const NOISY: &str = "noisy";
 pub const FRAME_ENERGY: &str = "frame-energy";
 pub const COMMONEST_LABEL: &str = "commonest-label";
 pub const MEAN_SPECTRUM: &str = "mean-spectrum";
+/// The models that `infer` has built in, as systems beside the user's.
+pub const SHIPPED: &str = "shipped";
 /// What each family's systems have to beat. No user's system takes these names, and no general limit holds for them.
 pub const BASELINES: [&str; 4] = [NOISY, FRAME_ENERGY, COMMONEST_LABEL, MEAN_SPECTRUM];
 
@@ -39,11 +41,12 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The places of the systems but the baseline, unless that is the only one. The clean speech may come last, as
-    /// what the others aim for, and is not judged either.
+    /// The places of the systems but the baseline and the shipped model, unless there is no other. The clean speech
+    /// may come last, as what the others aim for, and is not judged either.
     pub fn judged(&self) -> Range<usize> {
         let end = self.systems.len() - usize::from(self.systems.last().is_some_and(|last| last == CLEAN));
-        1.min(end - 1)..end
+        let start = 1 + usize::from(self.systems.get(1).is_some_and(|second| second == SHIPPED));
+        start.min(end - 1)..end
     }
 
     /// The metrics that the verdict speaks of.
@@ -171,9 +174,46 @@ pub struct Scores<'a> {
     pub plan: &'a Plan,
     /// One for each of the plan's ids.
     pub rows: Vec<Row>,
+    /// The systems as tables show them, in the plan's order.
+    pub lineup: Vec<Entry>,
 }
 
-impl Scores<'_> {
+/// One row of a table: a system, or several that differ only by their seed.
+pub struct Entry {
+    pub name: String,
+    /// Their places in the plan.
+    pub members: Vec<usize>,
+}
+
+impl Entry {
+    /// The member that stands for it in charts and clips, and gives it its colour.
+    pub fn first(&self) -> usize {
+        self.members[0]
+    }
+}
+
+impl<'a> Scores<'a> {
+    /// With each system by itself.
+    pub fn new(plan: &'a Plan, rows: Vec<Row>) -> Self {
+        let alone = |(place, name): (usize, &String)| Entry { name: name.clone(), members: vec![place] };
+        Self { plan, rows, lineup: plan.systems.iter().enumerate().map(alone).collect() }
+    }
+
+    /// The entries of the [judged](Plan::judged) systems.
+    pub fn judged(&self) -> impl Iterator<Item = &Entry> {
+        self.lineup.iter().filter(|entry| self.plan.judged().contains(&entry.first()))
+    }
+
+    /// Whether a system stands for its entry.
+    pub fn is_shown(&self, system: usize) -> bool {
+        self.lineup.iter().any(|entry| entry.first() == system)
+    }
+
+    /// The shipped model's entry, if others are judged beside it.
+    pub fn shipped(&self) -> Option<&Entry> {
+        self.lineup.get(1).filter(|entry| entry.name == SHIPPED && self.plan.judged().start == 2)
+    }
+
     /// Whether an utterance counts towards a metric's means. It does so for every system or for none.
     pub fn counts(&self, utterance: usize, metric: &Metric) -> bool {
         self.rows[utterance].iter().all(|outcome| outcome.share(metric).is_some())

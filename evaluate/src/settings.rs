@@ -22,6 +22,8 @@ pub struct Settings {
     pub by: Vec<String>,
     /// How many of the worst utterances the report shows and plays.
     pub worst_cases: usize,
+    /// Whether `models` scores the built-in denoiser and detector beside the given ones.
+    pub shipped: bool,
 }
 
 impl Default for Settings {
@@ -34,6 +36,7 @@ impl Default for Settings {
             length_tolerance_ms: 50,
             by: Vec::new(),
             worst_cases: 4,
+            shipped: true,
         }
     }
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::metric::Metric;
-use crate::scores::{Listed, ROC_AUC, Scores};
+use crate::scores::{Entry, Listed, ROC_AUC, Scores};
+use crate::seeds;
 
 const FORMAT_VERSION: u32 = 1;
 /// With fewer utterances, all differences have one sign by chance at least one time in eight, and then no bootstrap
@@ -30,6 +31,9 @@ pub struct Figure {
     pub left_out: usize,
     /// Those among them that this system itself has no score for.
     pub unscored: usize,
+    /// For a mean over several seeds, the standard deviation of theirs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seed_sd: Option<f64>,
 }
 
 /// Whether a difference is one that its interval supports.
@@ -70,56 +74,70 @@ impl Comparison {
         self.differences.get(system)?.get(earlier)?.get(metric.key)
     }
 
-    /// Compares each system with the first `baselines` of those before it.
-    fn add(&mut self, scores: &Scores, utterances: &[usize], baselines: usize) {
-        let systems = &scores.plan.systems;
-        let pairs = (0..systems.len()).flat_map(|system| {
-            (0..system.min(baselines)).map(Some).chain([None]).map(move |earlier| (system, earlier))
+    /// Compares each of the `entries` with the first `baselines` of those before it.
+    fn add(&mut self, scores: &Scores, entries: &[Entry], utterances: &[usize], baselines: usize) {
+        let pairs = entries.iter().enumerate().flat_map(|(place, entry)| {
+            entries[..place.min(baselines)].iter().map(Some).chain([None]).map(move |earlier| (entry, earlier))
         });
         let tasks: Vec<_> =
             pairs.flat_map(|pair| scores.plan.metrics.iter().map(move |metric| (pair, metric))).collect();
         let figures: Vec<Figure> = tasks
             .par_iter()
-            .map(|&((system, earlier), metric)| figure(scores, utterances, metric, system, earlier))
+            .map(|&((entry, earlier), metric)| figure(scores, utterances, metric, entry, earlier))
             .collect();
-        for (((system, earlier), metric), figure) in tasks.into_iter().zip(figures) {
-            let system = systems[system].clone();
+        for (((entry, earlier), metric), figure) in tasks.into_iter().zip(figures) {
+            let name = entry.name.clone();
             let by_metric = match earlier {
-                Some(earlier) => {
-                    self.differences.entry(system).or_default().entry(systems[earlier].clone()).or_default()
-                }
-                None => self.systems.entry(system).or_default(),
+                Some(earlier) => self.differences.entry(name).or_default().entry(earlier.name.clone()).or_default(),
+                None => self.systems.entry(name).or_default(),
             };
             by_metric.insert(metric.key.to_owned(), figure);
         }
     }
 }
 
-fn figure(scores: &Scores, utterances: &[usize], metric: &Metric, system: usize, earlier: Option<usize>) -> Figure {
-    let share = |utterance: usize, system: usize| scores.rows[utterance][system].share(metric);
-    let counted: Vec<usize> =
-        utterances.iter().copied().filter(|&utterance| scores.counts(utterance, metric)).collect();
-    let shares = |system| counted.iter().filter_map(|&utterance| share(utterance, system)).collect::<Vec<Share>>();
-    let estimate: Option<Estimate> = match earlier {
-        _ if metric.key == ROC_AUC => pooled_auc(scores, &counted, system, earlier),
-        Some(earlier) => bootstrap::paired_difference(&shares(system), &shares(earlier)),
-        None => bootstrap::mean(&shares(system)),
-    };
-    Figure {
-        mean: estimate.map(|estimate| estimate.value),
-        ci95: estimate.and_then(|estimate| estimate.interval),
-        count: counted.len(),
-        left_out: utterances.len() - counted.len(),
-        unscored: utterances.iter().filter(|&&utterance| share(utterance, system).is_none()).count(),
+/// One system's score on the utterances at some places among those that count.
+type Statistic<'a> = Box<dyn Fn(&[usize]) -> Option<f64> + 'a>;
+
+fn statistic<'a>(scores: &'a Scores, counted: &[usize], metric: &Metric, system: usize) -> Statistic<'a> {
+    if metric.key == ROC_AUC {
+        let curve = scores.pooled_roc(system, counted);
+        return Box::new(move |drawn| curve.as_ref()?.auc(drawn));
     }
+    let shares: Vec<Share> = counted.iter().filter_map(|&at| scores.rows[at][system].share(metric)).collect();
+    Box::new(move |drawn| bootstrap::pooled(&shares, drawn))
 }
 
-/// The area under one curve over all frames of the utterances drawn, less that of the `earlier` system.
-fn pooled_auc(scores: &Scores, counted: &[usize], system: usize, earlier: Option<usize>) -> Option<Estimate> {
-    let own = scores.pooled_roc(system, counted)?;
-    let Some(earlier) = earlier else { return bootstrap::estimate(counted.len(), |drawn| own.auc(drawn)) };
-    let theirs = scores.pooled_roc(earlier, counted)?;
-    bootstrap::estimate(counted.len(), |drawn| Some(own.auc(drawn)? - theirs.auc(drawn)?))
+/// An entry's mean over its members, less that of the `earlier` one.
+fn figure(scores: &Scores, utterances: &[usize], metric: &Metric, entry: &Entry, earlier: Option<&Entry>) -> Figure {
+    let counted: Vec<usize> =
+        utterances.iter().copied().filter(|&utterance| scores.counts(utterance, metric)).collect();
+    let of_members = |entry: &Entry| entry.members.iter().map(|&at| statistic(scores, &counted, metric, at)).collect();
+    let sides: Vec<Vec<Statistic>> = [entry].into_iter().chain(earlier).map(of_members).collect();
+    let mean = |side: &[Statistic], drawn: &[usize]| {
+        Some(side.iter().map(|member| member(drawn)).sum::<Option<f64>>()? / side.len() as f64)
+    };
+    let estimate = bootstrap::estimate(counted.len(), |drawn| {
+        Some(mean(&sides[0], drawn)? - sides.get(1).map_or(Some(0.0), |side| mean(side, drawn))?)
+    });
+
+    let all: Vec<usize> = (0..counted.len()).collect();
+    let by_seed: Vec<Vec<f64>> = sides.iter().map(|side| side.iter().filter_map(|it| it(&all)).collect()).collect();
+    let margin = seeds::margin(&by_seed);
+    // The seeds' chance and the utterances' are independent, so their margins add as squares.
+    let widened = |Estimate { value, interval }| match interval? {
+        bounds if margin == 0.0 => Some(bounds),
+        (low, high) => Some((value - (value - low).hypot(margin), value + (high - value).hypot(margin))),
+    };
+    let lacks = |at: usize| entry.members.iter().any(|&system| scores.rows[at][system].share(metric).is_none());
+    Figure {
+        mean: estimate.map(|estimate| estimate.value),
+        ci95: estimate.and_then(widened),
+        count: counted.len(),
+        left_out: utterances.len() - counted.len(),
+        unscored: utterances.iter().filter(|&&utterance| lacks(utterance)).count(),
+        seed_sd: seeds::deviation(&by_seed[0]).filter(|_| earlier.is_none()),
+    }
 }
 
 /// Which of two systems to use.
@@ -143,6 +161,9 @@ pub struct Summary {
     /// By condition and by its value.
     pub groups: Named<Named<Comparison>>,
     pub metrics: Named<Metric>,
+    /// The members of each system that stands for several seeds.
+    #[serde(skip_serializing_if = "Named::is_empty")]
+    pub seeds: Named<Vec<String>>,
     /// What a reader must know before trusting the figures.
     pub notes: Vec<String>,
     /// Model families that were not trained, each with its reason.
@@ -159,7 +180,7 @@ impl Summary {
             format_version: FORMAT_VERSION,
             auricle_version: env!("CARGO_PKG_VERSION"),
             intervals: format!(
-                "{:.0}% percentile bootstrap over utterances, {} resamples; differences are paired",
+                "{:.0}% percentile bootstrap over utterances, {} resamples, widened by the spread of any seeds; differences are paired",
                 100.0 * bootstrap::CONFIDENCE,
                 bootstrap::RESAMPLES
             ),
@@ -167,6 +188,7 @@ impl Summary {
             overall: Comparison::default(),
             groups: Named::new(),
             metrics: Named::new(),
+            seeds: Named::new(),
             notes,
             skipped,
             problems: Vec::new(),
@@ -177,12 +199,21 @@ impl Summary {
     /// Adds one family. Overall, every pair of systems is compared; within a group, each with the baseline.
     pub fn add(&mut self, scores: &Scores) {
         let plan = scores.plan;
-        self.overall.add(scores, &(0..plan.ids.len()).collect::<Vec<_>>(), usize::MAX);
-        for condition in &plan.conditions {
-            let groups = self.groups.entry(condition.name.clone()).or_default();
-            for (label, utterances) in condition.groups() {
-                groups.entry(label).or_default().add(scores, &utterances, 1);
+        let all: Vec<usize> = (0..plan.ids.len()).collect();
+        let seeded: Vec<&Entry> = scores.lineup.iter().filter(|entry| entry.members.len() > 1).collect();
+        // Tables show the lineup, but each model keeps figures of its own, for the gate and for programs.
+        let alone = Scores::new(plan, Vec::new()).lineup;
+        for entries in [&scores.lineup].into_iter().chain((!seeded.is_empty()).then_some(&alone)) {
+            self.overall.add(scores, entries, &all, usize::MAX);
+            for condition in &plan.conditions {
+                let groups = self.groups.entry(condition.name.clone()).or_default();
+                for (label, utterances) in condition.groups() {
+                    groups.entry(label).or_default().add(scores, entries, &utterances, 1);
+                }
             }
+        }
+        for Entry { name, members } in seeded {
+            self.seeds.insert(name.clone(), members.iter().map(|&member| plan.systems[member].clone()).collect());
         }
         self.metrics.extend(plan.metrics.iter().map(|metric| (metric.key.to_owned(), metric.clone())));
         self.problems.extend(scores.problems());

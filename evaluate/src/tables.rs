@@ -1,9 +1,12 @@
-//! The comparison as a table: metrics down, systems across. It is printed as text, Markdown or LaTeX, and the report
-//! shows the same cells.
+//! The comparison as tables with a row for each system. They are printed as text, Markdown or LaTeX, and the report shows
+//! the same cells.
 
 use crate::metric::Metric;
-use crate::scores::{Plan, Scores};
+use crate::scores::{CLEAN, Scores};
 use crate::summary::{Comparison, Direction, Figure, Summary};
+
+/// As many metrics as fit across a page with their intervals.
+const METRICS_A_TABLE: usize = 3;
 
 /// A figure, formatted.
 pub struct Cell {
@@ -16,7 +19,9 @@ pub struct Cell {
 
 impl Cell {
     pub fn mean(figure: &Figure, metric: &Metric) -> Self {
-        Self::new(figure, |value| metric.format(value), "")
+        let mut cell = Self::new(figure, |value| metric.format(value), "");
+        cell.value.extend(figure.seed_sd.map(|deviation| format!(" ± {}", metric.format(deviation))));
+        cell
     }
 
     pub fn difference(figure: &Figure, metric: &Metric) -> Self {
@@ -39,32 +44,46 @@ pub struct Line {
     pub label: String,
     /// How many utterances count, and how many don't.
     pub count: String,
-    /// One for each system.
+    /// One for each entry of the lineup.
     pub means: Vec<Cell>,
-    /// One for each system but the baseline.
+    /// One for each entry after the one that they are compared with.
     pub changes: Vec<Cell>,
 }
 
 impl Line {
-    pub fn new(label: String, plan: &Plan, comparison: &Comparison, metric: &Metric) -> Self {
-        let figures: Vec<&Figure> = plan.systems.iter().map(|system| comparison.mean(system, metric)).collect();
-        let merit = |figure: &Figure| figure.mean.map(|mean| metric.merit(mean));
-        let best = figures[..plan.judged().end].iter().filter_map(|figure| merit(figure)).reduce(f64::max);
-        let all_alike = figures.iter().all(|figure| merit(figure) == best);
-        let mark = |figure: &Figure| if !all_alike && merit(figure) == best { "best" } else { "" };
-        let changes = plan.systems.iter().filter_map(|system| comparison.difference(system, &plan.systems[0], metric));
+    /// With the changes from the lineup's entry number `against`.
+    pub fn new(label: String, scores: &Scores, comparison: &Comparison, metric: &Metric, against: usize) -> Self {
+        let names: Vec<&str> = scores.lineup.iter().map(|entry| entry.name.as_str()).collect();
+        let figures: Vec<&Figure> = names.iter().map(|name| comparison.mean(name, metric)).collect();
+        // The input loses none of its own speech, and a baseline of the right length inserts no label.
+        let cannot_err = figures[0].mean == Some(0.0) && metric.higher_is_better == Some(false);
+        let merit = |place: usize| {
+            let competes = names[place] != CLEAN && !(place == 0 && cannot_err);
+            figures[place].mean.filter(|_| competes).map(|mean| metric.merit(mean))
+        };
+        let merits: Vec<f64> = (0..names.len()).filter_map(merit).collect();
+        let best = merits.iter().copied().reduce(f64::max).filter(|best| merits.iter().any(|merit| merit != best));
+        let mean = |place: usize| Cell {
+            mark: if best.is_some() && merit(place) == best { "best" } else { "" },
+            ..Cell::mean(figures[place], metric)
+        };
+        let change = |name: &&str| {
+            let cell = Cell::difference(comparison.difference(name, names[against], metric)?, metric);
+            Some(if against == 0 && cannot_err { Cell { mark: "unclear", ..cell } } else { cell })
+        };
         let Figure { count, left_out, .. } = figures[0];
         Self {
             label,
             count: if *left_out == 0 { count.to_string() } else { format!("{count} ({left_out} left out)") },
-            means: figures.iter().map(|figure| Cell { mark: mark(figure), ..Cell::mean(figure, metric) }).collect(),
-            changes: changes.map(|figure| Cell::difference(figure, metric)).collect(),
+            means: (0..names.len()).map(mean).collect(),
+            changes: names[against + 1..].iter().filter_map(change).collect(),
         }
     }
 
-    /// A line for each of the plan's metrics.
-    pub fn all(plan: &Plan, comparison: &Comparison) -> Vec<Self> {
-        plan.metrics.iter().map(|metric| Self::new(metric.heading(), plan, comparison, metric)).collect()
+    /// A line for each of the plan's metrics, the most telling first.
+    pub fn all(scores: &Scores, comparison: &Comparison, against: usize) -> Vec<Self> {
+        let line = |metric: &Metric| Self::new(metric.heading(), scores, comparison, metric, against);
+        scores.plan.ranking_metrics().map(line).collect()
     }
 }
 
@@ -75,16 +94,22 @@ pub enum Style {
     Latex,
 }
 
-/// For each family, a table of means and one of differences from the baseline.
+/// For each family, the means and their differences from the baseline and from the shipped model.
 pub fn render(all: &[Scores], summary: &Summary, style: Style) -> String {
     let mut text = String::new();
-    for Scores { plan, .. } in all {
-        let lines = Line::all(plan, &summary.overall);
-        let title = format!("{}: means with 95% intervals", plan.title);
-        text += &style.table(&title, &plan.systems, &lines, |line| &line.means);
-        if plan.systems.len() > 1 {
-            let title = format!("{}: paired differences from {}", plan.title, plan.systems[0]);
-            text += &style.table(&title, &plan.systems[1..], &lines, |line| &line.changes);
+    for scores in all {
+        let (title, names) = (scores.plan.title, Vec::from_iter(scores.lineup.iter().map(|entry| entry.name.as_str())));
+        let has_seeds = scores.lineup.len() < scores.plan.systems.len();
+        let spread = if has_seeds { ", their standard deviation over seeds," } else { "" };
+        for lines in Line::all(scores, &summary.overall, 0).chunks(METRICS_A_TABLE) {
+            text +=
+                &style.table(&format!("{title}: means{spread} and 95% intervals"), &names, lines, |line| &line.means);
+        }
+        for against in 0..scores.plan.judged().start {
+            let title = format!("{title}: paired differences from {}", names[against]);
+            for lines in Line::all(scores, &summary.overall, against).chunks(METRICS_A_TABLE) {
+                text += &style.table(&title, &names[against + 1..], lines, |line| &line.changes);
+            }
         }
     }
     let variants = all.iter().flat_map(|scores| &scores.plan.metrics);
@@ -103,13 +128,13 @@ pub fn render(all: &[Scores], summary: &Summary, style: Style) -> String {
 }
 
 impl Style {
-    fn table(self, title: &str, systems: &[String], lines: &[Line], cells: fn(&Line) -> &[Cell]) -> String {
-        let header = ["Metric"].into_iter().chain(systems.iter().map(String::as_str)).chain(["Utterances"]);
-        let mut rows: Vec<Vec<String>> = vec![header.map(|name| self.escape(name)).collect()];
-        for line in lines {
-            let figures = cells(line).iter().map(|cell| self.cell(cell));
-            rows.push([self.escape(&line.label)].into_iter().chain(figures).chain([line.count.clone()]).collect());
-        }
+    fn table(self, title: &str, systems: &[&str], lines: &[Line], cells: fn(&Line) -> &[Cell]) -> String {
+        let row = |name: &str, of_line: &dyn Fn(&Line) -> String| -> Vec<String> {
+            [self.escape(name)].into_iter().chain(lines.iter().map(of_line)).collect()
+        };
+        let mut rows = vec![row("System", &|line| self.escape(&line.label))];
+        rows.extend(systems.iter().enumerate().map(|(place, name)| row(name, &|line| self.cell(&cells(line)[place]))));
+        rows.push(row("Utterances", &|line| line.count.clone()));
         let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
         let joined = |separator: &str| -> Vec<String> {
             let padded = |(column, text): (usize, &String)| match column {
@@ -118,7 +143,7 @@ impl Style {
             };
             rows.iter().map(|row| row.iter().enumerate().map(padded).collect::<Vec<_>>().join(separator)).collect()
         };
-        let (title, right) = (self.escape(title), systems.len() + 1);
+        let (title, right) = (self.escape(title), lines.len());
         match self {
             Self::Text => format!("{title}\n{}\n\n", joined("   ").join("\n")),
             Self::Markdown => {
@@ -133,7 +158,7 @@ impl Style {
             Self::Latex => {
                 let rows = joined(" & ");
                 format!(
-                    "% Needs \\usepackage{{booktabs}}\n\\begin{{table}}\n\\centering\n\\caption{{{title}}}\n\
+                    "% Needs \\usepackage{{booktabs}}\n\\begin{{table}}[!htbp]\n\\centering\\footnotesize\n\\caption{{{title}}}\n\
                      \\begin{{tabular}}{{l{}}}\n\\toprule\n{} \\\\\n\\midrule\n{} \\\\\n\\bottomrule\n\
                      \\end{{tabular}}\n\\end{{table}}\n\n",
                     "r".repeat(right),
@@ -151,7 +176,7 @@ impl Style {
             (Self::Latex, false) => format!("{value} {{\\scriptsize {interval}}}"),
             _ => format!("{value} {interval}"),
         };
-        if self == Self::Latex { text.replace('-', "$-$") } else { text.trim_end().to_owned() }
+        if self == Self::Latex { text.replace('-', "$-$").replace('±', "$\\pm$") } else { text.trim_end().to_owned() }
     }
 
     /// Makes users' text stand for itself.
@@ -163,6 +188,8 @@ impl Style {
             (Self::Latex, '\\') => "\\textbackslash{}".to_owned(),
             (Self::Latex, '~') => "\\textasciitilde{}".to_owned(),
             (Self::Latex, '^') => "\\textasciicircum{}".to_owned(),
+            // After a row's end, LaTeX would take these for its arguments.
+            (Self::Latex, '[' | '*') => format!("{{{character}}}"),
             (Self::Latex, '<' | '>' | '|') => format!("${character}$"),
             _ => character.to_string(),
         });

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use auricle_corpus::{Dataset, Part};
+use auricle_engine::ModelFile;
 
 use crate::cli::ModelsArgs;
 use crate::conditions::{self, Condition};
 use crate::family::Family;
 use crate::held_out::HeldOut;
 use crate::model::Model;
-use crate::scores::Listed;
+use crate::scores::{Listed, SHIPPED};
 use crate::settings::Settings;
 
 /// The rows that one family's models may be scored on, which are those that none of them trained on.
@@ -36,6 +37,14 @@ impl<'a> Trial<'a> {
         // What the split lost may be the very reason that a family turns to these rows.
         aside.passed_over.extend_from_slice(&split.passed_over);
         Ok(Self { dataset, split, aside, args, settings })
+    }
+
+    /// The `built_in` model to score beside `models`, unless it is unwanted or already among them.
+    pub fn shipped(&self, built_in: ModelFile, models: &[Model]) -> Option<ModelFile> {
+        let is_it = |model: &Model| {
+            model.name == SHIPPED || ModelFile::read(&model.dir).is_ok_and(|file| file.bytes == built_in.bytes)
+        };
+        (self.settings.shipped && !models.iter().any(is_it)).then_some(built_in)
     }
 
     /// The conditions to give these rows' scores by, of those that are `known` and the user's own.

@@ -119,7 +119,7 @@ pub fn score<'a>(family: &'a dyn Family, out: &Path, threads: usize) -> Result<S
         ))
         .into());
     }
-    Ok(Scores { plan, rows })
+    Ok(Scores::new(plan, rows))
 }
 
 /// Removes the saved progress of a finished run.

@@ -16,7 +16,7 @@ use crate::settings::Settings;
 #[command(name = "featurize", version)]
 pub struct Args {
     /// Clean speech
-    #[arg(long, value_name = "SRC", required_unless_present_any = ["clean", "finish", "holds"], conflicts_with_all = ["clean", "noisy"])]
+    #[arg(long, value_name = "SRC", required_unless_present_any = ["clean", "finish", "holds", "keys"], conflicts_with_all = ["clean", "noisy"])]
     pub speech: Option<PathBuf>,
     /// Noise to mix with the speech
     #[arg(long, value_name = "SRC", requires = "speech", conflicts_with = "clean")]
@@ -43,7 +43,13 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     pub ctm: Option<PathBuf>,
     /// The dataset's directory
-    #[arg(long, value_name = "DIR")]
+    #[arg(
+        long,
+        value_name = "DIR",
+        required = false,
+        required_unless_present = "keys",
+        default_value_if("keys", "true", ".")
+    )]
     pub out: PathBuf,
     #[command(flatten)]
     recipe: RecipeArgs,
@@ -68,6 +74,9 @@ pub struct Args {
     /// Only prints what the inputs hold, or without inputs what DIR holds: any of noise, transcripts, rttm, ctm, rooms
     #[arg(long, conflicts_with_all = ["shard", "finish"])]
     pub holds: bool,
+    /// Lists every key of the recipe with its value and its meaning
+    #[arg(long)]
+    pub keys: bool,
     /// Threads [default: the job's CPU allowance, else all cores]
     #[arg(long, value_name = "N")]
     pub threads: Option<usize>,

@@ -27,6 +27,10 @@ use crate::work::{self, Plan, Work};
 const SHARD_LOCK_PREFIX: &str = ".shard-";
 
 pub fn run(args: &Args) -> Result<()> {
+    if args.keys {
+        let settings = args.settings(&Settings::default())?;
+        return auricle_stage::keys::print("featurize", &settings, &[include_str!("../keys.txt")]);
+    }
     let shard = args.shard.as_deref().map(|text| Shard::parse(text, |name| std::env::var(name).ok())).transpose()?;
     // As a worker, this thread reuses the memory that listing has freed; other threads have heaps of their own.
     rayon::ThreadPoolBuilder::new().num_threads(threads::count(args.threads)).use_current_thread().build_global()?;

@@ -24,6 +24,7 @@ read_resources() {
 
 # options_of JOB: prints its sbatch options.
 options_of() {
+  set -- "${1##*/}"
   local shared='' own=${resources[$1]:-}
   if is_adapting; then
     # Its dataset is too small for an array, and its `gan` only copies what `tuned` has trained.
@@ -44,7 +45,7 @@ is_array() { [[ $(options_of "$1") =~ [[:space:]](--array|-a) ]]; }
 # log_pattern JOB: SLURM reads % in this name as a pattern, unless the name has a backslash, which turns patterns off.
 log_pattern() {
   local stem
-  stem=$(realpath -- "$OUT/logs")/$1
+  stem=$(realpath -- "$OUT/logs")/${1//\//-}
   if [[ $stem == *\\* ]]; then
     printf '%s.log\n' "${stem//\\/\\\\}"
   elif is_array "$1"; then
@@ -73,7 +74,10 @@ submit() {
 deferred_command() {
   local name
   command=(env)
-  for name in "${PIPELINE_VARIABLES[@]}"; do [[ ! -v $name ]] || command+=("$name=${!name}"); done
+  for name in "${PIPELINE_VARIABLES[@]}"; do
+    # Beside RECIPES, RECIPE is only the first of them.
+    [[ ! -v $name || ($name == RECIPE && -n ${RECIPES:-}) ]] || command+=("$name=${!name}")
+  done
   # A job that was given a GPU must fail rather than train on the CPU.
   ! asks_for_gpu "$1" || command+=("DEVICE=${DEVICE:-cuda}")
   command+=(bash "$ROOT/scripts/stage.sh" run "$1")
@@ -101,9 +105,29 @@ if is_array "${planned[0]}"; then
 else
   submit "${planned[0]}"
 fi
+runs_of data
+held_out=("${runs[@]:1}")
+for run in "${held_out[@]}"; do
+  stage_command "$run"
+  submit "$run"
+done
 for stage in "${planned[@]:1}"; do
-  describe "$stage"
-  deferred_command "$stage"
-  submit "$stage" "${earlier[@]}" finish
+  runs_of "$stage"
+  for run in "${runs[@]}"; do
+    describe "$run"
+    # A trainer waits for those of its own recipe and seed, and the report for all.
+    waited=()
+    for name in "${earlier[@]}"; do
+      if ! is_trainer "$name"; then
+        waited+=("$name")
+      elif is_trainer "$stage"; then
+        waited+=("$variant$name")
+      else
+        waited+=("${variants[@]/%/$name}")
+      fi
+    done
+    deferred_command "$run"
+    submit "$run" "${waited[@]}" finish "${held_out[@]}"
+  done
 done
 say "the jobs' logs go to $OUT/logs"

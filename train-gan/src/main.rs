@@ -13,7 +13,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use auricle_corpus::Dataset;
 use auricle_nets::mimic::WaveMimic;
 use auricle_trainer::{Inputs, Session, TrainArgs};
 use clap::Parser;
@@ -25,7 +24,7 @@ use crate::validation_set::ValidationSet;
 
 /// Trains a denoiser in alternating regression and LSGAN phases. Its settings are the recipe's [gan] section.
 #[derive(Parser)]
-#[command(name = "train-gan", version)]
+#[command(name = "train-gan", version, override_usage = "train-gan --data <DIR> --out <DIR> [OPTIONS]")]
 struct Args {
     #[command(flatten)]
     train: TrainArgs,
@@ -46,7 +45,7 @@ fn main() -> ExitCode {
 
 fn run(args: &Args, session: &Session, settings: GanSettings) -> Result<()> {
     let backend = session.backend(&settings.train);
-    let dataset = Dataset::open(session.data())?;
+    let dataset = session.dataset()?;
     if !session.has_first_defaults() {
         settings.mix.refuse_for_pairs(&dataset, &GanSettings::default().mix, "gan.mix")?;
     }

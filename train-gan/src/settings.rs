@@ -89,6 +89,7 @@ impl Default for GanSettings {
 impl Section for GanSettings {
     const STAGE: &str = "train-gan";
     const NAME: &str = "gan";
+    const KEYS: &[&str] = &[include_str!("../keys.txt"), auricle_mixing::KEYS];
 
     fn train_mut(&mut self) -> &mut TrainSettings {
         &mut self.train

@@ -21,10 +21,13 @@ use clap::Parser;
 #[command(name = "train-mimic", version)]
 enum Command {
     /// Trains a frame classifier on clean speech. Its settings are the recipe's [critic] section
+    #[command(override_usage = "train-mimic critic --data <DIR> --out <DIR> [OPTIONS]")]
     Critic(args::DataArgs),
     /// Trains a mapper from noisy to clean features by their squared error. Its settings are the [actor] section
+    #[command(override_usage = "train-mimic actor --data <DIR> --out <DIR> [OPTIONS]")]
     Actor(actor::ActorArgs),
     /// Trains the mapper through a frozen critic. Its settings are the [mimic] section
+    #[command(override_usage = "train-mimic mimic --critic <DIR> --data <DIR> --out <DIR> [OPTIONS]")]
     Mimic(actor::MimicArgs),
     /// Writes cleaned features, as Kaldi's ark and scp, or as arrays for Whisper
     Map(map::Args),

@@ -16,8 +16,10 @@ use clap::Parser;
 #[command(name = "train-ppg", version)]
 enum Command {
     /// Trains a CTC recogniser of phones or characters. Its settings are the recipe's [recognizer] section
+    #[command(override_usage = "train-ppg recognizer --data <DIR> --out <DIR> [OPTIONS]")]
     Recognizer(TrainArgs),
     /// Trains a synthesiser of one voice on a recogniser's posteriorgrams. Its settings are the [synthesizer] section
+    #[command(override_usage = "train-ppg synthesizer --recognizer <DIR> --data <DIR> --out <DIR> [OPTIONS]")]
     Synthesizer(synthesizer::Args),
     /// Writes posteriorgrams, each frame's best label, and the decoded phones
     Posteriors(apply::posteriors::Args),

@@ -24,6 +24,9 @@ use crate::settings::{NetworkKind, VadSettings};
 /// with train/ and valid/, or one file or folder with --valid beside it. Patches train the reference CNN.
 #[derive(Parser)]
 #[command(name = "train-vad", version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+#[command(
+    override_usage = "train-vad --data <DIR> --out <DIR> [OPTIONS]\n       train-vad detect --model <DIR> [OPTIONS] <IN> <OUT>"
+)]
 struct Args {
     #[command(subcommand)]
     command: Option<Command>,

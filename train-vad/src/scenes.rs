@@ -16,7 +16,7 @@ pub struct SceneSource {
 
 impl SceneSource {
     pub fn open(session: &Session, settings: &VadSettings) -> Result<Self> {
-        let dataset = Dataset::open(session.data())?;
+        let dataset = session.dataset()?;
         if let Some(train) = dataset.summary().parts.get(&Part::Train) {
             let (given, made) = (train.with_spans, train.rows - train.with_spans);
             note!("labels: {given} utterances from RTTM or CTM, {made} model-labelled from the clean speech");

@@ -118,6 +118,7 @@ impl Default for VadSettings {
 impl Section for VadSettings {
     const STAGE: &str = "train-vad";
     const NAME: &str = "vad";
+    const KEYS: &[&str] = &[include_str!("../keys.txt"), auricle_mixing::KEYS];
 
     fn train_mut(&mut self) -> &mut TrainSettings {
         &mut self.train

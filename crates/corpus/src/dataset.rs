@@ -16,6 +16,7 @@ pub struct Dataset {
     manifest: Manifest,
     summary: Summary,
     tables: BTreeMap<Part, Table>,
+    other_validation: Option<String>,
 }
 
 impl Dataset {
@@ -38,7 +39,25 @@ impl Dataset {
         index::read(dir, |row| builders.entry(row.part).or_default().push(row))?;
         manifest.verify(dir, index::FILE)?;
         let tables = builders.into_iter().map(|(part, builder)| (part, builder.build(dir))).collect();
-        Ok(Self { dir: dir.into(), manifest, summary, tables })
+        Ok(Self { dir: dir.into(), manifest, summary, tables, other_validation: None })
+    }
+
+    /// Puts the validation split of `other` in place of its own.
+    pub fn take_validation_of(&mut self, mut other: Self) -> Result<()> {
+        let [own_dir, other_dir] = [&self.dir, &other.dir].map(|dir| dir.display());
+        let (own_hz, other_hz) = (self.sample_rate(), other.sample_rate());
+        ensure!(own_hz == other_hz, "{other_dir} is at {other_hz} Hz, and {own_dir} at {own_hz} Hz");
+        let valid = other.tables.remove(&Part::Valid).filter(|table| !table.is_empty());
+        let valid =
+            valid.with_context(|| format!("{other_dir} has no validation split. Make it with --split valid."))?;
+        self.tables.insert(Part::Valid, valid);
+        self.other_validation = Some(other.summary.fingerprint);
+        Ok(())
+    }
+
+    /// The fingerprint of the dataset whose validation split it has taken, if any.
+    pub fn other_validation(&self) -> Option<&str> {
+        self.other_validation.as_deref()
     }
 
     /// The manifest of what `featurize` wrote in any layout, once every file is seen to be there at its full size.

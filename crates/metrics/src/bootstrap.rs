@@ -52,21 +52,8 @@ pub fn estimate(items: usize, statistic: impl Fn(&[usize]) -> Option<f64>) -> Op
     Some(Estimate { value, interval: quantile(&values, tail).zip(quantile(&values, 1.0 - tail)) })
 }
 
-/// The sum of the sums over the sum of the counts. `None` if nothing is counted.
-pub fn mean(shares: &[Share]) -> Option<Estimate> {
-    estimate(shares.len(), |drawn| pooled(shares, drawn))
-}
-
-/// The mean of `system` minus that of `baseline`, drawing the same items for both, so that what makes an item hard for
-/// every system cancels. `None` if nothing is counted or the lengths differ.
-pub fn paired_difference(system: &[Share], baseline: &[Share]) -> Option<Estimate> {
-    if system.len() != baseline.len() {
-        return None;
-    }
-    estimate(system.len(), |drawn| Some(pooled(system, drawn)? - pooled(baseline, drawn)?))
-}
-
-fn pooled(shares: &[Share], drawn: &[usize]) -> Option<f64> {
+/// The sum of the sums over the sum of the counts, of the items that are `drawn`. `None` if nothing is counted.
+pub fn pooled(shares: &[Share], drawn: &[usize]) -> Option<f64> {
     let (sum, count) = drawn.iter().fold((0.0, 0.0), |(sum, count), &i| (sum + shares[i].sum, count + shares[i].count));
     (count > 0.0).then(|| sum / count)
 }

@@ -18,3 +18,6 @@ pub use mixer::{Example, Mixer, crop};
 pub use scenes::{Scene, SceneSettings, Scenes};
 pub use settings::MixSettings;
 pub use targets::{Band, Targets, Use};
+
+/// What the keys of [`MixSettings`] and [`SceneSettings`] mean.
+pub const KEYS: &str = include_str!("../keys.txt");

@@ -11,6 +11,7 @@ pub mod duration;
 mod exit;
 pub mod fingerprint;
 mod identity;
+pub mod keys;
 mod lock;
 mod log;
 mod manifest;

@@ -16,14 +16,17 @@ impl<'a> Sections<'a> {
 
     /// The section that `name`, in lower case, stands for by mistake.
     pub(crate) fn meant_by(&self, name: &str) -> Option<&str> {
-        let Some(all) = &self.all else {
-            let has_slips = strsim::damerau_levenshtein(name, self.own) <= (self.own.len() + 1) / 3;
-            let is_near = has_slips || name.contains(self.own) || self.own.starts_with(name);
-            return (is_near && name != self.own).then_some(self.own);
+        let known = || self.all.iter().flat_map(|all| all.split_whitespace()).chain([self.own]);
+        let is_near = |known: &&str| {
+            let has_slips = strsim::damerau_levenshtein(name, known) <= (known.len() + 1) / 3;
+            has_slips || name.contains(known) || known.starts_with(name)
         };
-        let is_known = name == self.own || all.split_whitespace().any(|known| known == name);
-        let nearest = all.split_whitespace().min_by_key(|known| strsim::damerau_levenshtein(name, known));
-        nearest.filter(|_| !is_known)
+        known().find(is_near).filter(|_| known().all(|known| known != name))
+    }
+
+    /// The names of all sections, if they are known and `name` is not among them.
+    pub(crate) fn all_if_lacking(&self, name: &str) -> Option<&str> {
+        self.all.as_deref().filter(|all| name != self.own && all.split_whitespace().all(|known| known != name))
     }
 
     /// Whether a section that is nobody's would be refused, however unlike this stage's name it is.
@@ -51,6 +54,6 @@ mod tests {
     fn given_all_names_any_stage_refuses_any_other() {
         let sections = Sections { own: "featurize", all: Some(ALL.into()) };
         assert_eq!(["vad", "recogniser"].map(|name| sections.meant_by(name)), [None, Some("recognizer")]);
-        assert!(sections.meant_by("denoiser").is_some());
+        assert_eq!([sections.meant_by("denoiser"), sections.all_if_lacking("denoiser")], [None, Some(ALL)]);
     }
 }

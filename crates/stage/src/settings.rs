@@ -13,6 +13,11 @@ use serde_json::Value;
 use crate::sections::Sections;
 use crate::{note, text, usage};
 
+/// An unknown key is answered with all keys, if there are no more than this.
+const FEW_KEYS: usize = 10;
+/// One minus the share of a name's letters that must be edited.
+const LEAST_SIMILARITY: f64 = 0.6;
+
 /// A stage's settings. The default value, serialised, is the list of valid keys: so skip no field, and use plain
 /// structs rather than enums with data. An `Option` is a key that may be left unset.
 pub trait Settings: Serialize + DeserializeOwned + Default {
@@ -141,6 +146,9 @@ fn apply_recipe<T: Settings>(
         if let Some(meant) = sections.meant_by(&lower) {
             return Err(format!("unknown section [{name}]; the nearest is [{meant}]"));
         }
+        if let Some(all) = sections.all_if_lacking(&lower) {
+            return Err(format!("unknown section [{name}]; the sections are: {all}"));
+        }
         if lower == section {
             let table = serde_json::to_value(table).map_err(|error| error.to_string())?;
             leaves(&table).into_iter().try_for_each(|(key, value)| assign::<T>(tree, section, &key, value.clone()))?;
@@ -169,8 +177,13 @@ fn assign<T: Settings>(tree: &mut Value, section: &str, key: &str, value: Value)
     let slot = key.split('.').try_fold(&mut changed, |table, part| table.get_mut(part.to_lowercase()));
     let Some(slot) = slot.filter(|slot| !slot.is_object()) else {
         let known = leaves(tree);
-        let nearest = nearest(key, known.keys().map(String::as_str));
-        return Err(format!("unknown key `{section}.{key}`; the nearest is `{section}.{nearest}`"));
+        return Err(match nearest(key, known.keys().map(String::as_str)) {
+            Some(nearest) => format!("unknown key `{section}.{key}`; the nearest is `{section}.{nearest}`"),
+            None if known.len() <= FEW_KEYS => {
+                format!("unknown key `{section}.{key}`; the keys are {:?}", known.keys())
+            }
+            None => format!("unknown key `{section}.{key}`; --keys lists the keys"),
+        });
     };
     // TOML has no null: only its `inf` and `nan` arrive as one.
     if value.is_null() {
@@ -182,12 +195,17 @@ fn assign<T: Settings>(tree: &mut Value, section: &str, key: &str, value: Value)
     Ok(())
 }
 
-/// The closest name, by the whole dotted key or by its last part, so that a key in the wrong table is found too.
-fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> &'a str {
-    let last = |key: &str| key.rsplit('.').next().unwrap_or_default().to_owned();
+/// The closest name, by the whole dotted key or by its last part, so that a key in the wrong table is found too. There is
+/// none unless its last part is nearly the same, or has the wrong one as a word.
+fn nearest<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let last = |key: &str| key.rsplit('.').next().unwrap_or_default().to_lowercase();
     let similarity = strsim::normalized_damerau_levenshtein;
+    let is_near = |key: &&str| {
+        let (own, other) = (last(wrong), last(key));
+        similarity(&own, &other) >= LEAST_SIMILARITY || other.split('_').any(|word| word == own)
+    };
     let likeness = |key: &str| 2.0 * similarity(&last(wrong), &last(key)) + similarity(wrong, key);
-    known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+    known.into_iter().filter(is_near).max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
 #[cfg(test)]

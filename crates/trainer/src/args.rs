@@ -15,11 +15,14 @@ use crate::ranks::Workers;
 #[derive(Clone, Debug, clap::Args)]
 pub struct TrainArgs {
     /// The directory that featurize wrote
-    #[arg(long, value_name = "DIR", required_unless_present = "check_device")]
+    #[arg(long, value_name = "DIR", required_unless_present_any = ["check_device", "keys"])]
     pub data: Option<PathBuf>,
     /// The run's directory; the same command again resumes it
-    #[arg(long, value_name = "DIR", required_unless_present = "check_device")]
+    #[arg(long, value_name = "DIR", required_unless_present_any = ["check_device", "keys"])]
     pub out: Option<PathBuf>,
+    /// Validate on this dataset's validation split, in place of that of --data
+    #[arg(long, value_name = "DIR")]
+    pub valid_data: Option<PathBuf>,
     /// The recipe and overrides.
     #[command(flatten)]
     pub recipe: RecipeArgs,
@@ -53,6 +56,9 @@ pub struct TrainArgs {
     /// Say what libtorch finds, try --device, and exit
     #[arg(long)]
     pub check_device: bool,
+    /// List every key of the recipe with its value and its meaning, and exit
+    #[arg(long)]
+    pub keys: bool,
 }
 
 impl TrainArgs {

@@ -21,7 +21,14 @@ impl<'a> Inputs<'a> {
     pub fn of(dataset: &'a Dataset) -> Self {
         let mut inputs = Self { dataset: Some(dataset), ..Self::default() };
         inputs.add("data", dataset.fingerprint());
+        if let Some(fingerprint) = dataset.other_validation() {
+            inputs.add("validation data", fingerprint);
+        }
         inputs
+    }
+
+    pub(crate) fn has_dataset(&self) -> bool {
+        self.dataset.is_some()
     }
 
     /// Adds the fingerprint of an input's content. Messages call the input by its `role`.

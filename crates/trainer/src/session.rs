@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::Result;
-use auricle_stage::{Identity, StageDir, note, settings, threads, usage};
+use auricle_corpus::Dataset;
+use auricle_stage::{Identity, StageDir, keys, note, settings, threads, usage};
 use auricle_tensors::Backend;
 use tch::Device;
 
@@ -26,6 +27,9 @@ use crate::{Decay, Examples, Family, Inputs, Precision, Section, TrainArgs, Trai
 pub fn train<S: Section>(args: &TrainArgs, defaults: &S, stage: impl Fn(&Session, S) -> Result<()>) -> Result<()> {
     if args.check_device {
         return device::check(args.device);
+    }
+    if args.keys {
+        return keys::print(S::NAME, &args.settings(defaults)?, &[S::KEYS, &[include_str!("../keys.txt")]].concat());
     }
     let mut session = Session::start(args)?;
     session.stored = StoredRun::find(&session.out, defaults)?;
@@ -75,6 +79,15 @@ impl<'a> Session<'a> {
         &self.data
     }
 
+    /// The dataset there, with the validation split of `--valid-data` if that is given.
+    pub fn dataset(&self) -> Result<Dataset> {
+        let mut dataset = Dataset::open(&self.data)?;
+        if let Some(dir) = &self.args.valid_data {
+            dataset.take_validation_of(Dataset::open(dir)?)?;
+        }
+        Ok(dataset)
+    }
+
     /// Where the model goes.
     pub fn device(&self) -> Device {
         self.device.device
@@ -106,6 +119,9 @@ impl<'a> Session<'a> {
         family: &F,
         examples: &impl Examples<Batch = F::Batch>,
     ) -> Result<()> {
+        if self.args.valid_data.is_some() && !inputs.has_dataset() {
+            return Err(usage("--valid-data goes with a dataset from featurize; for other data, pass --valid"));
+        }
         let plan = &self.plan(section, family, examples.epoch_len())?;
         let batch_size = plan.settings.batch_size;
         loader::check_batch_size(examples, batch_size, self.placement.size as u64)?;

@@ -11,6 +11,8 @@ pub trait Section: Settings + Clone {
     const STAGE: &str;
     /// The section's name in a recipe.
     const NAME: &str;
+    /// What its own keys mean, in the form of [`auricle_stage::keys::print`].
+    const KEYS: &[&str] = &[];
 
     /// The keys that every family shares.
     fn train_mut(&mut self) -> &mut TrainSettings;

@@ -38,7 +38,7 @@ impl Waiting {
     fn advice(&self, share: f64) -> String {
         let needed = (self.batch_threads as f64 / (1.0 - share).max(0.05)).ceil();
         format!(
-            "this run waits for data for {:.0}% of its time. Each worker has {} thread(s) that make batches, and could \
+            "warning: this run waits for data for {:.0}% of its time. Each worker has {} thread(s) that make batches, and could \
              use about {needed}: give it more cores (--cpus-per-task, --threads). If those threads are idle, copy --data \
              to a local disk.",
             100.0 * share,

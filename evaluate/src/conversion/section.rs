@@ -53,6 +53,13 @@ pub(super) fn render(
         "Held-out speech of {voice} said again, and then other test speakers turned into that voice. Those have no \
          true version, and so no score. Choose a track to hear it from the same position."
     );
-    Ok(Section { id: "conversion", title: plan.title, introduction, legend: &[], charts: Vec::new(), cases: shown }
-        .render()?)
+    Ok(Section {
+        id: "conversion",
+        title: "Conversions, to hear",
+        introduction,
+        legend: &[],
+        charts: Vec::new(),
+        cases: shown,
+    }
+    .render()?)
 }

@@ -1,37 +1,35 @@
 //! `evaluate vad`: probabilities from files that any system wrote, against an RTTM file.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use auricle_lists::{Labels, Matcher, Options, Span, SpeechProbability, read_probabilities, read_rttm, safe_path};
+use auricle_lists::{Labels, Options, Span, SpeechProbability, read_probabilities, read_rttm, safe_path};
 use auricle_stage::fingerprint::{self, Fingerprint};
 use auricle_stage::{Identity, usage};
 use walkdir::WalkDir;
 
 use super::Detection;
 use super::test_set::{Case, Loader, Source, TestSet};
+use super::truth::{Truth, strays};
 use crate::audio_files::{self, Slot};
 use crate::cli::{AudioArgs, VadArgs};
 use crate::conditions::{self, Condition, SPEAKER};
 use crate::job::Job;
 use crate::names;
-use crate::scores::{Listed, Problem};
+use crate::scores::Problem;
 use crate::settings::Settings;
 
 /// Scores may miss this much at either end of a recording, or two of their own steps if that is more.
 const SLACK_S: f64 = 0.5;
 /// A later time is a mistake, and would fill the memory with frames.
 const LATEST_S: f64 = 48.0 * 3600.0;
-/// What `problems.csv` calls the RTTM file, in place of a system.
-const TRUTH: &str = "rttm";
 
 struct Files {
     rate: u32,
     audio: Option<Vec<Slot>>,
-    /// Each recording's speech; `None` where the RTTM file doesn't name it.
-    turns_s: Vec<Option<Vec<Range<f64>>>>,
+    truth: Truth,
     /// Each system's name, and its file for each recording.
     systems: Vec<(String, Vec<Option<PathBuf>>)>,
 }
@@ -42,8 +40,8 @@ pub fn job(args: &VadArgs) -> Result<Job> {
         settings.sample_rate = 16_000;
     }
     let rttm = read_rttm(&args.rttm)?;
-    let truth = if args.model_labelled { "model-labelled; " } else { "" };
-    let mut facts = vec![("Truth".to_owned(), format!("{} ({truth}recordings: {})", args.rttm.display(), rttm.len()))];
+    let origin = if args.model_labelled { "model-labelled; " } else { "" };
+    let mut facts = vec![("Truth".to_owned(), format!("{} ({origin}recordings: {})", args.rttm.display(), rttm.len()))];
     let mut folders = Vec::new();
     for (name, path) in names::of_systems(&args.scores)? {
         let files = score_files(&path)?;
@@ -64,34 +62,21 @@ pub fn job(args: &VadArgs) -> Result<Job> {
     };
     let entry = |utterance: usize| audio.as_ref().and_then(|slots| slots[utterance].as_ref().ok());
 
-    // A segment of a list may have turns of its own, or those of the recording that it is cut from.
-    let recordings = (0..ids.len()).filter_map(|utterance| entry(utterance)?.recording.as_ref());
-    let labels = rttm.matcher(ids.iter().chain(recordings).collect::<BTreeSet<_>>());
-    let turns_of = |utterance: usize| match labels.get(&ids[utterance]) {
-        Some(spans) => Some(turns_s(spans, 0.0)),
-        None => entry(utterance).and_then(|it| Some(turns_s(labels.get(it.recording.as_ref()?)?, it.start_s))),
-    };
-    let turns_s: Vec<_> = (0..ids.len()).map(turns_of).collect();
-    let mut unpaired = strays(TRUTH, &labels, "no-audio", "the RTTM file names it, but --audio does not have it");
+    let truth = Truth::new(&rttm, &ids, audio.as_deref());
+    let mut unpaired = truth.unpaired.clone();
 
     let mut systems = Vec::new();
     for (name, path, files) in &folders {
         let stems: Vec<String> = ids.iter().map(|id| stem_among(files, id)).collect();
         let matcher = files.matcher(&stems);
         let paths: Vec<Option<PathBuf>> = stems.iter().map(|stem| matcher.get(stem).cloned()).collect();
-        if !paths.iter().zip(&turns_s).any(|(path, turns)| path.is_some() && turns.is_some()) {
+        if !paths.iter().zip(&truth.turns_s).any(|(path, turns)| path.is_some() && turns.is_some()) {
             return Err(no_pair(path, files, &args.rttm, &rttm));
         }
         unpaired.extend(strays(name, &matcher, "no-audio", "--audio does not have it"));
         systems.push((name.clone(), paths));
     }
-    if !unpaired.is_empty() {
-        let count = unpaired.len();
-        notes.push(format!("Labels and score files with no audio are not scored: {count}. See problems.csv."));
-    }
-    if let count @ 1.. = turns_s.iter().filter(|turns| turns.is_none()).count() {
-        notes.push(format!("Recordings that the RTTM file does not name count as having no speech: {count}."));
-    }
+    notes.extend(truth.notes(unpaired.len()));
 
     let speakers = Condition::new(SPEAKER, (0..ids.len()).map(|utterance| entry(utterance)?.speaker.as_ref()));
     let conditions = conditions::resolve(vec![speakers], &ids, args.shared.conditions.as_deref(), &settings.by)?;
@@ -101,7 +86,7 @@ pub fn job(args: &VadArgs) -> Result<Job> {
         model_labelled: if args.model_labelled { ids.len() } else { 0 },
         unpaired,
         notes,
-        source: Box::new(Files { rate: settings.sample_rate, audio, turns_s, systems }),
+        source: Box::new(Files { rate: settings.sample_rate, audio, truth, systems }),
     };
     let family = Detection::new(set, names, ids, conditions, &settings);
     Ok(Job::of_files(settings, family, facts))
@@ -149,15 +134,6 @@ fn stem_among(files: &Labels<PathBuf>, id: &str) -> String {
     if safe != id && files.iter().any(|(name, _)| name == safe) { safe } else { id.to_owned() }
 }
 
-fn turns_s(spans: &[Span], origin_s: f64) -> Vec<Range<f64>> {
-    spans.iter().map(|span| span.start_s - origin_s..span.start_s + span.duration_s - origin_s).collect()
-}
-
-fn strays<T>(system: &str, matcher: &Matcher<T>, reason: &str, detail: &str) -> Vec<Listed> {
-    let listed = |id: &str| Listed { system: system.into(), id: id.into(), problem: Problem::left_out(reason, detail) };
-    matcher.unused().map(listed).collect()
-}
-
 fn no_pair(folder: &Path, files: &Labels<PathBuf>, rttm_path: &Path, rttm: &Labels<Vec<Span>>) -> anyhow::Error {
     let [file, labelled] = [files.iter().next().map(|it| it.0), rttm.iter().next().map(|it| it.0)]
         .map(|name| name.map_or("none".to_owned(), |name| format!("`{name}`")));
@@ -200,10 +176,7 @@ impl Files {
         let outputs: Vec<_> = self.systems.iter().map(|(_, paths)| read_scores(paths[utterance].as_ref())).collect();
         let recording = self.audio.as_ref().map(|slots| audio_files::read(&slots[utterance], self.rate)).transpose()?;
         let (samples, mut remarks) = recording.map_or((None, Vec::new()), |it| (Some(it.samples), it.remarks));
-        let turns_s = self.turns_s[utterance].clone().unwrap_or_else(|| {
-            remarks.push(Problem::remark("no-turns", "the RTTM file does not name it, so it has no speech"));
-            Vec::new()
-        });
+        let turns_s = self.truth.of(utterance, &mut remarks);
         let duration_s = match &samples {
             Some(samples) => samples.len() as f64 / f64::from(self.rate),
             None => {
@@ -220,7 +193,7 @@ impl Files {
 
 impl Source for Files {
     fn identify(&self, mut identity: Identity) -> Result<Identity> {
-        identity = identity.input("truth", fingerprint::of_bytes(&serde_json::to_vec(&self.turns_s)?));
+        identity = identity.input("truth", fingerprint::of_bytes(&serde_json::to_vec(&self.truth.turns_s)?));
         if let Some(slots) = &self.audio {
             identity = identity.input("audio", audio_files::fingerprint(slots));
         }

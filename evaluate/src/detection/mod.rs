@@ -6,8 +6,11 @@ pub mod files;
 mod energy;
 mod grid;
 mod measures;
+mod panel;
+mod recordings;
 mod section;
 mod test_set;
+mod truth;
 
 use std::path::Path;
 

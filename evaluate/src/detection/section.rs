@@ -51,7 +51,9 @@ pub(super) fn render(set: &TestSet, settings: &Settings, scores: &Scores, budget
 
         if let Some(samples) = load(utterance)?.ok().and_then(|case| case.samples) {
             let sample = |frame: usize| ((frame as f64 * FRAME_S * f64::from(rate)) as usize).min(samples.len());
-            let overlay = Picture { frames, speech: &[], curves: plan.judged().map(curve).collect() }.render()?;
+            let overlay =
+                Picture { frames, speech: &[], curves: scores.judged().map(|entry| curve(entry.first())).collect() }
+                    .render()?;
             let clip = clip::side_by_side(&[&samples[sample(window.start)..sample(window.end)]], rate)?.remove(0);
             case.tracks.push(Track { label: Label::reference("input", ""), clip, overlay });
         }
@@ -69,17 +71,24 @@ pub(super) fn render(set: &TestSet, settings: &Settings, scores: &Scores, budget
          curves are probabilities of speech.{audio}"
     );
     let charts = roc_charts(scores)?;
-    Ok(Section { id: "detection", title: plan.title, introduction, legend: &plan.systems, charts, cases: shown }
-        .render()?)
+    Ok(Section {
+        id: "detection",
+        title: "ROC curves and examples",
+        introduction,
+        legend: &scores.lineup,
+        charts,
+        cases: shown,
+    }
+    .render()?)
 }
 
 /// None where the truth has only one kind of frame.
 fn roc_charts(scores: &Scores) -> Result<Vec<Chart>> {
     let counted: Vec<usize> = (0..scores.rows.len()).filter(|&at| scores.counts(at, &scores.plan.metrics[0])).collect();
-    let series = (0..scores.plan.systems.len()).filter_map(|system| {
+    let series = scores.lineup.iter().map(|entry| entry.first()).filter_map(|system| {
         let roc = scores.pooled_roc(system, &counted)?;
         let points = roc.outline().iter().map(|point| (100.0 * point.false_alarm_rate, 100.0 * point.hit_rate));
-        Some(Series { colour: system, points: points.collect() })
+        Some(Series { colour: system, is_faint: false, points: points.collect() })
     });
     let whole: Vec<Series> = series.collect();
     let in_corner = |&(x, y): &(f64, f64)| x <= CORNER_PERCENT && y >= 100.0 - CORNER_PERCENT;

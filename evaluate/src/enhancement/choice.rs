@@ -115,9 +115,9 @@ mod tests {
         };
         let rows = vec![[(2.0, 0.0), (2.5, 0.0), (2.5 + rating, lost)].map(outcome).into(); 6];
         let mut summary = Summary::new(Vec::new(), Vec::new());
-        summary.add(&Scores { plan: &plan, rows });
+        summary.add(&Scores::new(&plan, rows));
         let ci95 = Some((pesq - 0.15, pesq + 0.15));
-        let figure = Figure { mean: Some(pesq), ci95, count: 6, left_out: 0, unscored: 0 };
+        let figure = Figure { mean: Some(pesq), ci95, count: 6, left_out: 0, unscored: 0, seed_sd: None };
         of(&plan, &summary.overall, &Gain { figure, name: "PESQ", least: 0.1 })
     }
 

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use auricle_engine::{Denoiser, ModelFile};
 use auricle_signal::quality::Quality;
-use auricle_stage::{Identity, usage};
+use auricle_stage::{Identity, fingerprint, usage};
 
 use super::Enhancement;
 use super::catalogue::WIDE_BAND_RATE;
@@ -11,18 +11,26 @@ use super::test_set::{Case, Loader, Source, TestSet};
 use crate::audio_files::Recording;
 use crate::held_out::HeldOut;
 use crate::model::Model;
-use crate::scores::NOISY;
+use crate::scores::{NOISY, SHIPPED};
 use crate::trial::{Found, Trial};
 
 /// Each runs as it ships: its ONNX file in the engine, at the dataset's rate.
 struct Denoisers {
     rows: HeldOut,
     denoisers: Vec<Denoiser>,
+    shipped_fingerprint: Option<String>,
 }
 
 pub fn family(trial: &Trial, models: Vec<Model>) -> Result<Found> {
-    let load = |model: &Model| Denoiser::new(&ModelFile::read(&model.dir)?);
-    let denoisers = models.iter().map(load).collect::<Result<_, _>>()?;
+    let mut systems = Model::after(NOISY, &models);
+    let mut files = models.iter().map(|model| ModelFile::read(&model.dir)).collect::<Result<Vec<_>, _>>()?;
+    let shipped = trial.shipped(ModelFile::pretrained_denoiser(), &models);
+    let shipped_fingerprint = shipped.as_ref().map(|file| fingerprint::of_bytes(&file.bytes));
+    if let Some(file) = shipped {
+        systems.insert(1, SHIPPED.into());
+        files.insert(0, file);
+    }
+    let denoisers = files.iter().map(Denoiser::new).collect::<Result<_, _>>()?;
     let rows = &trial.split;
     if rows.is_empty() {
         return Ok(Found::none(&models, Found::NO_ROWS));
@@ -39,7 +47,7 @@ pub fn family(trial: &Trial, models: Vec<Model>) -> Result<Found> {
         transcripts.push(utterance.text.clone());
     }
     let set = TestSet {
-        systems: Model::after(NOISY, &models),
+        systems,
         ids: rows.ids(),
         transcripts,
         conditions: rows.mixture_conditions()?,
@@ -47,7 +55,7 @@ pub fn family(trial: &Trial, models: Vec<Model>) -> Result<Found> {
         has_references: true,
         gain: None,
         keep_audio: trial.args.keep_audio,
-        source: Box::new(Denoisers { rows: rows.clone(), denoisers }),
+        source: Box::new(Denoisers { rows: rows.clone(), denoisers, shipped_fingerprint }),
     };
     let family = Enhancement::new(set, trial.settings, &trial.args.audio, &trial.args.shared)?;
     Ok(Found::one(family, rows.passed_over.clone()))
@@ -55,6 +63,7 @@ pub fn family(trial: &Trial, models: Vec<Model>) -> Result<Found> {
 
 impl Source for Denoisers {
     fn identify(&self, identity: Identity) -> Result<Identity> {
+        let identity = self.shipped_fingerprint.iter().fold(identity, |all, it| all.input("shipped denoiser", it));
         Ok(identity.input("data", self.rows.dataset.fingerprint()))
     }
 

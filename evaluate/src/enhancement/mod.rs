@@ -156,6 +156,10 @@ impl Family for Enhancement {
         worst_cases::render(&self.set, &self.settings, scores, budget_bytes)
     }
 
+    fn sample(&self, scores: &Scores) -> Result<String> {
+        worst_cases::render_typical(&self.set, &self.settings, scores)
+    }
+
     fn files(&self) -> Vec<String> {
         let kept = self.plan.ids.iter().filter(|_| self.set.keep_audio).flat_map(|id| self.audio_paths(id));
         kept.map(|path| path.to_string_lossy().into_owned()).collect()

@@ -1,24 +1,25 @@
-//! The report's section on enhancement: the lowest scores, to look at and to listen to.
+//! The report's section on enhancement: the lowest scores and a typical one, to look at and to listen to.
 
 use anyhow::Result;
 use askama::Template;
 
 use super::fit;
 use super::test_set::{Case, TestSet};
-use crate::report::cases::{self, LONGEST_CLIP_S, Label, Section, Track};
+use crate::report::cases::{self, LONGEST_CLIP_S, Label, Sample, Section, Track};
 use crate::report::clip;
 use crate::scores::{CLEAN, HEARD_COLUMN, Outcome, Scores};
 use crate::settings::Settings;
 
 /// Where room is short, fewer cases are shown rather than clips too short to judge.
 const SHORTEST_CLIP_S: f64 = 3.0;
+const SAMPLE_S: f64 = 6.0;
 
 pub(super) fn render(set: &TestSet, settings: &Settings, scores: &Scores, budget_bytes: usize) -> Result<String> {
     let (plan, rate) = (scores.plan, settings.sample_rate);
     let Some(metric) = plan.ranking_metrics().find(|metric| scores.values(0, metric).next().is_some()) else {
         return Ok(String::new());
     };
-    let bytes_for = |seconds: f64| (plan.systems.len() + 1) * clip::most_bytes(seconds, rate);
+    let bytes_for = |seconds: f64| (scores.lineup.len() + 1) * clip::most_bytes(seconds, rate);
     let count = settings.worst_cases.min(budget_bytes / bytes_for(SHORTEST_CLIP_S));
     let mut worst = cases::worst_first(scores, metric);
     worst.truncate(count);
@@ -39,8 +40,18 @@ pub(super) fn render(set: &TestSet, settings: &Settings, scores: &Scores, budget
         metric.label,
         f64::from(rate) / 2000.0
     );
-    let title = "Worst cases of enhancement";
+    let title = "The worst cases, to hear";
     Ok(Section { id: "worst-cases", title, introduction, legend: &[], charts: Vec::new(), cases }.render()?)
+}
+
+/// The median utterance.
+pub(super) fn render_typical(set: &TestSet, settings: &Settings, scores: &Scores) -> Result<String> {
+    let metric = scores.plan.ranking_metrics().find(|metric| scores.values(0, metric).next().is_some());
+    let Some((utterance, _)) = metric.and_then(|metric| cases::typical_and_worst(scores, metric, 1).pop()) else {
+        return Ok(String::new());
+    };
+    let shown = show(set, settings, scores, utterance, set.source.loader()?(utterance)?, SAMPLE_S)?;
+    Ok(shown.map(|case| Sample { case }.render()).transpose()?.unwrap_or_default())
 }
 
 /// `None` if a file has changed since it was scored.

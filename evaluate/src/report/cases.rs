@@ -5,7 +5,7 @@ use askama::Template;
 use super::chart::Chart;
 use super::clip::Clip;
 use crate::metric::Metric;
-use crate::scores::Scores;
+use crate::scores::{Entry, Scores};
 
 /// The longest stretch of an utterance that is played.
 pub const LONGEST_CLIP_S: f64 = 10.0;
@@ -18,9 +18,16 @@ pub struct Section<'a> {
     pub title: &'static str,
     pub introduction: String,
     /// The systems that the charts show.
-    pub legend: &'a [String],
+    pub legend: &'a [Entry],
     pub charts: Vec<Chart>,
     pub cases: Vec<Case<'a>>,
+}
+
+/// One case by itself.
+#[derive(Template)]
+#[template(path = "sample.html")]
+pub struct Sample<'a> {
+    pub case: Case<'a>,
 }
 
 pub struct Case<'a> {
@@ -37,6 +44,8 @@ pub struct Label<'a> {
     pub name: &'a str,
     /// Its place among the systems, which gives its colour. A reference has none.
     pub system: Option<usize>,
+    /// Of several seeds, only the first is shown.
+    pub is_shown: bool,
     pub scores: String,
     pub words: String,
 }
@@ -56,7 +65,7 @@ pub struct Lane<'a> {
 
 impl<'a> Label<'a> {
     pub fn reference(name: &'a str, words: impl Into<String>) -> Self {
-        Self { name, system: None, scores: String::new(), words: words.into() }
+        Self { name, system: None, is_shown: true, scores: String::new(), words: words.into() }
     }
 
     /// A system with its headline scores on one utterance, and the text in one of its columns of `scores.csv`.
@@ -68,6 +77,7 @@ impl<'a> Label<'a> {
         Self {
             name: &scores.plan.systems[system],
             system: Some(system),
+            is_shown: scores.is_shown(system),
             scores: figures.collect::<Vec<_>>().join(" · "),
             words: words_column.and_then(|column| outcome.details.get(column)).cloned().unwrap_or_default(),
         }
@@ -81,6 +91,10 @@ impl<'a> Track<'a> {
 }
 
 impl Case<'_> {
+    pub fn shown_tracks(&self) -> Vec<&Track<'_>> {
+        self.tracks.iter().filter(|track| track.label.is_shown).collect()
+    }
+
     /// One of the plan's utterances with its conditions, and nothing to show yet.
     pub fn of(scores: &Scores, utterance: usize) -> Self {
         let known = scores.plan.conditions.iter().filter(|condition| !condition.values[utterance].is_empty());

@@ -13,9 +13,10 @@ const WIDTH: u32 = 1080;
 const HEIGHT: u32 = 690;
 const FONT: (&str, u32) = ("sans-serif", 40);
 const AXIS_ROOM: u32 = 120;
+const Y_TICKS: usize = 7;
 const LONGEST_LABEL_CHARS: usize = 15;
-/// How many series colours the style sheet has.
-pub const COLOURS: usize = 8;
+/// A generous width of one character in that font.
+const CHARACTER_WIDTH: u32 = 25;
 const GRID: RGBColor = RGBColor(1, 0, 0);
 const GUIDE: RGBColor = RGBColor(2, 0, 0);
 
@@ -31,6 +32,8 @@ pub struct Chart {
 /// Points in one of the style sheet's colours.
 pub struct Series {
     pub colour: usize,
+    /// A curve that is only the background to another.
+    pub is_faint: bool,
     pub points: Vec<(f64, f64)>,
 }
 
@@ -38,7 +41,7 @@ pub struct Series {
 pub type Interval = (f64, f64, f64);
 
 fn colour(index: usize) -> RGBColor {
-    RGBColor(0, 0, (index % COLOURS) as u8)
+    RGBColor(0, 0, index as u8)
 }
 
 impl Chart {
@@ -47,12 +50,13 @@ impl Chart {
         let points = || series.iter().flat_map(|series| &series.points);
         let (x, y) = (span(points().map(|point| point.0)), span(points().map(|point| point.1)));
         Self::draw(title, HEIGHT, |root| {
-            let mut plot = axes(root, (x.clone(), x_label), y.clone(), AXIS_ROOM, 5)?;
+            let mut plot = axes(root, (x.clone(), x_label), y.clone(), tick_room(&y), Y_TICKS)?;
             let guide = guide_x.filter(|at| x.contains(at)).map(|at| [(at, y.start), (at, y.end)]);
             plot.draw_series(guide.map(|ends| PathElement::new(ends, GUIDE.stroke_width(3))))?;
-            for Series { colour: index, points } in series {
-                plot.draw_series(LineSeries::new(points.iter().copied(), colour(*index).stroke_width(5)))?;
-                if points.len() <= 20 {
+            for Series { colour: index, is_faint, points } in series {
+                let stroke = colour(*index).mix(if *is_faint { 0.4 } else { 1.0 }).stroke_width(5);
+                plot.draw_series(LineSeries::new(points.iter().copied(), stroke))?;
+                if points.len() <= 20 && !is_faint {
                     plot.draw_series(points.iter().map(|&point| Circle::new(point, 8, colour(*index).filled())))?;
                 }
             }
@@ -64,26 +68,32 @@ impl Chart {
     pub fn scatter(title: String, x_label: &str, series: &[Series]) -> Result<Self> {
         let both = span(series.iter().flat_map(|series| &series.points).flat_map(|&(x, y)| [x, y]));
         Self::draw(title, HEIGHT, |root| {
-            let mut plot = axes(root, (both.clone(), x_label), both.clone(), AXIS_ROOM, 5)?;
+            let mut plot = axes(root, (both.clone(), x_label), both.clone(), tick_room(&both), Y_TICKS)?;
             plot.draw_series([PathElement::new(
                 [(both.start, both.start), (both.end, both.end)],
                 GUIDE.stroke_width(3),
             )])?;
-            for Series { colour: index, points } in series {
+            for Series { colour: index, points, .. } in series {
                 plot.draw_series(points.iter().map(|&point| Circle::new(point, 8, colour(*index).mix(0.7).filled())))?;
             }
             Ok(())
         })
     }
 
-    /// A labelled row for each group, with a dot and a bar for each series.
-    pub fn intervals(title: String, x_label: &str, rows: &[(&str, Vec<Option<Interval>>)]) -> Result<Self> {
+    /// A labelled row for each group, with a dot and a bar in each of the `colours`.
+    pub fn intervals(
+        title: String,
+        x_label: &str,
+        colours: &[usize],
+        rows: &[(&str, Vec<Option<Interval>>)],
+    ) -> Result<Self> {
         let x =
             span(rows.iter().flat_map(|row| row.1.iter().flatten()).flat_map(|&(value, low, high)| [value, low, high]));
         let series = rows.iter().map(|row| row.1.len()).max().unwrap_or(1);
         let height = HEIGHT.max(AXIS_ROOM + (rows.len() * (36 + 20 * series)) as u32);
         let labels: Vec<String> = rows.iter().map(|row| shortened(row.0)).collect();
-        let label_room = 40 + 20 * labels.iter().map(|label| label.chars().count()).max().unwrap_or(0) as u32;
+        let label_room =
+            40 + CHARACTER_WIDTH * labels.iter().map(|label| label.chars().count()).max().unwrap_or(0) as u32;
         Self::draw(title, height, |root| {
             let mut plot = axes(root, (x.clone(), x_label), -(rows.len() as f64)..0.0, label_room, 0)?;
             let font = TextStyle::from(FONT).pos(Pos::new(HPos::Right, VPos::Center));
@@ -95,8 +105,11 @@ impl Chart {
                 for (index, interval) in intervals.iter().enumerate() {
                     let Some((value, low, high)) = *interval else { continue };
                     let y = top - (index + 1) as f64 / (series + 1) as f64;
-                    plot.draw_series([PathElement::new([(low, y), (high, y)], colour(index).stroke_width(5))])?;
-                    plot.draw_series([Circle::new((value, y), 11, colour(index).filled())])?;
+                    plot.draw_series([PathElement::new(
+                        [(low, y), (high, y)],
+                        colour(colours[index]).stroke_width(5),
+                    )])?;
+                    plot.draw_series([Circle::new((value, y), 11, colour(colours[index]).filled())])?;
                 }
             }
             Ok(())
@@ -126,11 +139,15 @@ fn axes<'a, 'b>(
     y_ticks: usize,
 ) -> Result<Plot<'a, 'b>> {
     let mut builder = ChartBuilder::on(root);
-    builder.margin_top(20).margin_right(40).x_label_area_size(AXIS_ROOM - 10).y_label_area_size(left_room);
+    builder
+        .margin_top(20)
+        .margin_right(3 * CHARACTER_WIDTH)
+        .x_label_area_size(AXIS_ROOM - 10)
+        .y_label_area_size(left_room);
     let mut plot = builder.build_cartesian_2d(x, y)?;
     plot.configure_mesh()
-        .x_labels(7)
-        .y_labels(y_ticks + y_ticks / 2)
+        .x_labels(6)
+        .y_labels(y_ticks)
         .x_label_formatter(&tick)
         .y_label_formatter(&tick)
         .x_desc(x_label)
@@ -141,6 +158,12 @@ fn axes<'a, 'b>(
         .label_style(FONT)
         .draw()?;
     Ok(plot)
+}
+
+/// The room to the left of an axis that its longest label needs.
+fn tick_room(range: &Range<f64>) -> u32 {
+    let ticks = RangedCoordf64::from(range.clone()).key_points(Y_TICKS);
+    40 + CHARACTER_WIDTH * ticks.iter().map(|value| tick(value).len()).max().unwrap_or(0) as u32
 }
 
 fn tick(value: &f64) -> String {

@@ -2,38 +2,28 @@
 
 use askama::Template;
 
-use crate::scores::Plan;
+use crate::scores::{Entry, Scores};
 use crate::summary::Comparison;
 use crate::tables::{Cell, Line};
 
-/// Lines of means, each with its difference from the baseline beneath it.
+/// Lines of means, each with its difference from the baseline beside it.
 #[derive(Template)]
 #[template(path = "means.html")]
 pub struct Means<'a> {
     /// The heading of the lines' labels.
     pub corner: &'a str,
-    pub systems: &'a [String],
+    pub lineup: &'a [Entry],
     pub lines: Vec<Line>,
 }
 
-pub struct Section<'a> {
-    pub plan: &'a Plan,
-    pub means: Means<'a>,
-    /// The differences that `means` does not show: a name, and a cell for each metric.
-    pub pairs: Vec<(String, Vec<Cell>)>,
-}
-
-pub fn section<'a>(plan: &'a Plan, comparison: &Comparison) -> Section<'a> {
+/// The differences that [`Means`] does not show: a name, and a cell for each metric.
+pub fn other_pairs(scores: &Scores, comparison: &Comparison) -> Vec<(String, Vec<Cell>)> {
     let mut pairs = Vec::new();
-    for (place, system) in plan.systems.iter().enumerate().skip(2) {
-        for earlier in &plan.systems[1..place] {
-            let cell = |metric| Some(Cell::difference(comparison.difference(system, earlier, metric)?, metric));
-            pairs.push((format!("{system} − {earlier}"), plan.metrics.iter().filter_map(cell).collect()));
+    for (place, Entry { name, .. }) in scores.lineup.iter().enumerate().skip(2) {
+        for Entry { name: earlier, .. } in &scores.lineup[1..place] {
+            let cell = |metric| Some(Cell::difference(comparison.difference(name, earlier, metric)?, metric));
+            pairs.push((format!("{name} − {earlier}"), scores.plan.metrics.iter().filter_map(cell).collect()));
         }
     }
-    Section {
-        plan,
-        means: Means { corner: "Metric", systems: &plan.systems, lines: Line::all(plan, comparison) },
-        pairs,
-    }
+    pairs
 }

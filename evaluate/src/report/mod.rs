@@ -5,6 +5,7 @@ pub mod chart;
 pub mod clip;
 
 mod comparison;
+mod palette;
 mod plots;
 mod settings;
 mod training;
@@ -15,11 +16,13 @@ use anyhow::Result;
 use askama::Template;
 use auricle_stage::Identity;
 
+use self::comparison::Means;
 use self::settings::listed;
 use crate::family::Family;
 use crate::model::Model;
 use crate::scores::Scores;
 use crate::summary::Summary;
+use crate::tables::{Cell, Line};
 
 /// The families' sections, with their audio, get what the rest leaves of this.
 const PAGE_BYTES: usize = 18_000_000;
@@ -30,15 +33,28 @@ const MOST_PROBLEMS_SHOWN: usize = 200;
 #[template(path = "index.html")]
 struct Page<'a> {
     summary: &'a Summary,
-    verdicts: Vec<verdict::Verdict>,
-    comparisons: Vec<comparison::Section<'a>>,
-    plots: Vec<plots::Section<'a>>,
-    trainings: Vec<training::Section<'a>>,
-    /// HTML that the families have rendered and escaped.
-    sections: Vec<String>,
-    tables: Vec<utterances::Section<'a>>,
+    palette: String,
+    families: Vec<Part<'a>>,
     /// Headed lists of labels and texts.
     provenance: Vec<(&'static str, Vec<(String, String)>)>,
+}
+
+/// All that the page shows of one family.
+struct Part<'a> {
+    scores: &'a Scores<'a>,
+    verdict: verdict::Verdict,
+    /// Whether the page opens with it.
+    leads: bool,
+    /// HTML that the family has rendered and escaped: a clip for the opening, and its own examples.
+    sample: String,
+    examples: String,
+    means: Means<'a>,
+    /// How many of those lines the verdict speaks of.
+    headline_lines: usize,
+    pairs: Vec<(String, Vec<Cell>)>,
+    panels: Vec<plots::Panel<'a>>,
+    training: Option<training::Training<'a>>,
+    utterances: utterances::Section,
 }
 
 /// What was scored.
@@ -52,25 +68,43 @@ pub struct Subject<'a> {
 
 /// The page. `all` holds the scores of the families, in their order.
 pub fn render(subject: &Subject, all: &[Scores], summary: &Summary) -> Result<String> {
-    let mut page = Page {
-        summary,
-        verdicts: all.iter().map(|scores| verdict::of(scores.plan, summary)).collect(),
-        comparisons: all.iter().map(|scores| comparison::section(scores.plan, &summary.overall)).collect(),
-        plots: all.iter().map(|scores| plots::section(scores, summary)).collect::<Result<_>>()?,
-        trainings: subject
-            .models
-            .iter()
-            .filter_map(|model| training::section(model).transpose())
-            .collect::<Result<_>>()?,
-        sections: Vec::new(),
-        tables: all.iter().map(|scores| utterances::section(scores, TABLES_BYTES / all.len())).collect(),
-        provenance: provenance(subject),
-    };
-    let budget_bytes = PAGE_BYTES.saturating_sub(page.render()?.len()) / all.len();
+    let mut families = Vec::new();
     for (family, scores) in subject.families.iter().zip(all) {
-        page.sections.push(family.section(scores, budget_bytes)?);
+        families.push(Part {
+            scores,
+            verdict: verdict::of(scores, summary),
+            leads: leads(scores, all),
+            sample: family.sample(scores)?,
+            examples: String::new(),
+            means: Means { corner: "Metric", lineup: &scores.lineup, lines: Line::all(scores, &summary.overall, 0) },
+            headline_lines: scores.plan.headline_metrics().len(),
+            pairs: comparison::other_pairs(scores, &summary.overall),
+            panels: plots::panels(scores, summary)?,
+            training: training::of_family(scores, subject.models)?,
+            utterances: utterances::section(scores, TABLES_BYTES / all.len()),
+        });
+    }
+    let palette = palette::rules(all.iter().map(|scores| scores.plan.systems.len()).max().unwrap_or(0));
+    let mut page = Page { summary, palette, families, provenance: provenance(subject) };
+    let budget_bytes = PAGE_BYTES.saturating_sub(page.render()?.len()) / all.len();
+    for (family, part) in subject.families.iter().zip(&mut page.families) {
+        part.examples = family.section(part.scores, budget_bytes)?;
     }
     Ok(page.render()?)
+}
+
+/// The headlines that the page opens with, a line each.
+pub fn verdicts(all: &[Scores], summary: &Summary) -> String {
+    let line = |scores: &Scores| {
+        let headline = verdict::of(scores, summary).headline.replace(char::is_control, " ");
+        format!("{}: {headline}.\n", scores.plan.title)
+    };
+    all.iter().filter(|scores| leads(scores, all)).map(line).collect()
+}
+
+/// What a user must decide is whether to leave a shipped model. Where there is none to leave, every family leads.
+fn leads(scores: &Scores, all: &[Scores]) -> bool {
+    scores.shipped().is_some() || all.iter().all(|scores| scores.shipped().is_none())
 }
 
 fn provenance(Subject { facts, identity, .. }: &Subject) -> Vec<(&'static str, Vec<(String, String)>)> {

@@ -8,7 +8,7 @@ use super::chart::{Chart, Series};
 use super::comparison::Means;
 use crate::conditions::Condition;
 use crate::metric::Metric;
-use crate::scores::{Plan, Scores};
+use crate::scores::{Entry, Scores};
 use crate::summary::{Figure, Summary};
 use crate::tables::Line;
 
@@ -19,11 +19,6 @@ const MOST_GROUPS: usize = 24;
 /// Groups times systems, over all conditions of one metric.
 const MOST_GROUP_MEANS: usize = 600;
 
-pub struct Section<'a> {
-    pub plan: &'a Plan,
-    pub panels: Vec<Panel<'a>>,
-}
-
 /// What is shown while one metric is selected.
 pub struct Panel<'a> {
     pub label: &'a str,
@@ -32,9 +27,10 @@ pub struct Panel<'a> {
     pub tables: Vec<(String, Means<'a>)>,
 }
 
-pub fn section<'a>(scores: &Scores<'a>, summary: &Summary) -> Result<Section<'a>> {
-    let plan = scores.plan;
-    let most_groups = (MOST_GROUP_MEANS / (plan.systems.len() * plan.conditions.len().max(1))).clamp(2, MOST_GROUPS);
+pub fn panels<'a>(scores: &'a Scores, summary: &Summary) -> Result<Vec<Panel<'a>>> {
+    let (plan, lineup) = (scores.plan, &scores.lineup);
+    let colours: Vec<usize> = lineup.iter().map(Entry::first).collect();
+    let most_groups = (MOST_GROUP_MEANS / (lineup.len() * plan.conditions.len().max(1))).clamp(2, MOST_GROUPS);
     let mut breakdowns: Vec<_> =
         plan.conditions.iter().filter_map(|condition| breakdown(condition, most_groups)).collect();
     // Short charts then share a row with the first two.
@@ -42,27 +38,26 @@ pub fn section<'a>(scores: &Scores<'a>, summary: &Summary) -> Result<Section<'a>
     let mut panels = Vec::new();
     for metric in plan.ranking_metrics().filter(|metric| scores.values(0, metric).next().is_some()) {
         let mut panel = Panel { label: metric.label, charts: vec![spread(scores, metric)?], tables: Vec::new() };
-        if plan.systems.len() > 1 {
+        if lineup.len() > 1 {
             panel.charts.push(against_baseline(scores, metric)?);
         }
         for (name, title, labels) in &breakdowns {
             let groups = || labels.iter().map(|label| (label, &summary.groups[*name][label]));
             let rows = groups().map(|(label, group)| {
-                (
-                    label.as_str(),
-                    plan.systems.iter().map(|system| interval(group.mean(system, metric), metric)).collect(),
-                )
+                (label.as_str(), lineup.iter().map(|entry| interval(group.mean(&entry.name, metric), metric)).collect())
             });
-            panel.charts.push(Chart::intervals(format!("By {title}"), &metric.heading(), &rows.collect::<Vec<_>>())?);
-            let lines = groups().map(|(label, group)| Line::new(label.clone(), plan, group, metric)).collect();
-            panel.tables.push((
-                format!("{} by {title}", metric.heading()),
-                Means { corner: name, systems: &plan.systems, lines },
-            ));
+            panel.charts.push(Chart::intervals(
+                format!("By {title}"),
+                &metric.heading(),
+                &colours,
+                &rows.collect::<Vec<_>>(),
+            )?);
+            let lines = groups().map(|(label, group)| Line::new(label.clone(), scores, group, metric, 0)).collect();
+            panel.tables.push((format!("{} by {title}", metric.heading()), Means { corner: name, lineup, lines }));
         }
         panels.push(panel);
     }
-    Ok(Section { plan, panels })
+    Ok(panels)
 }
 
 /// A condition's name, its title and the groups to show. A condition that is the same everywhere shows nothing.
@@ -83,12 +78,12 @@ fn interval(figure: &Figure, metric: &Metric) -> Option<(f64, f64, f64)> {
 }
 
 fn spread(scores: &Scores, metric: &Metric) -> Result<Chart> {
-    let series = (0..scores.plan.systems.len()).map(|system| {
+    let series = scores.lineup.iter().map(Entry::first).map(|system| {
         let mut values: Vec<f64> = scores.values(system, metric).map(|(_, value)| metric.shown(value)).collect();
         values.sort_by(f64::total_cmp);
         let shares =
             values.iter().enumerate().map(|(rank, &value)| (value, 100.0 * (rank + 1) as f64 / values.len() as f64));
-        Series { colour: system, points: thinned(shares.collect(), MOST_CURVE_POINTS) }
+        Series { colour: system, is_faint: false, points: thinned(shares.collect(), MOST_CURVE_POINTS) }
     });
     Chart::lines(
         "Percent of utterances at or below a score".to_owned(),
@@ -107,8 +102,8 @@ fn against_baseline(scores: &Scores, metric: &Metric) -> Result<Chart> {
         };
         scores.values(0, metric).filter_map(pair).collect()
     };
-    let most_dots = (MOST_DOTS / (systems.len() - 1)).max(2);
-    let dots = |system| Series { colour: system, points: thinned(pairs(system), most_dots) };
+    let most_dots = (MOST_DOTS / (scores.lineup.len() - 1)).max(2);
+    let dots = |system| Series { colour: system, is_faint: false, points: thinned(pairs(system), most_dots) };
     let which = if scores.values(0, metric).count() > most_dots {
         format!("{most_dots} of the utterances")
     } else {
@@ -122,7 +117,7 @@ fn against_baseline(scores: &Scores, metric: &Metric) -> Result<Chart> {
     Chart::scatter(
         format!("{which}: {side}"),
         &format!("{} of {}", metric.heading(), systems[0]),
-        &(1..systems.len()).map(dots).collect::<Vec<_>>(),
+        &scores.lineup[1..].iter().map(Entry::first).map(dots).collect::<Vec<_>>(),
     )
 }
 

@@ -2,10 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::scores::{Plan, Scores};
+use crate::scores::Scores;
 
-pub struct Section<'a> {
-    pub plan: &'a Plan,
+pub struct Section {
     /// How many utterances fit.
     pub shown: usize,
     /// JSON that is safe within a script element.
@@ -13,7 +12,7 @@ pub struct Section<'a> {
 }
 
 /// As many utterances as fit in `budget_bytes`: those with no score, then from the worst up.
-pub fn section<'a>(scores: &Scores<'a>, budget_bytes: usize) -> Section<'a> {
+pub fn section(scores: &Scores, budget_bytes: usize) -> Section {
     let plan = scores.plan;
     let ranking = plan.headline_metrics()[0];
     let worst = |utterance: usize| {
@@ -40,7 +39,7 @@ pub fn section<'a>(scores: &Scores<'a>, budget_bytes: usize) -> Section<'a> {
         "metrics": plan.metrics.iter().map(|metric| (metric.heading(), metric.decimals())).collect::<Vec<_>>(),
     });
     let rows: Vec<String> = rows.into_iter().map(|(_, row)| row).collect();
-    Section { plan, shown: rows.len(), data: format!("[{},[{}]]", for_script(&header), rows.join(",")) }
+    Section { shown: rows.len(), data: format!("[{},[{}]]", for_script(&header), rows.join(",")) }
 }
 
 /// The id, the conditions, and for each system its scores and its problems' codes.

@@ -1,7 +1,7 @@
 //! What the figures come to, in a sentence. Only a difference whose interval excludes zero is called one.
 
 use crate::metric::Metric;
-use crate::scores::Plan;
+use crate::scores::{BASELINES, NOISY, SHIPPED, Scores};
 use crate::summary::{Direction, Summary};
 use crate::tables::Cell;
 
@@ -9,7 +9,6 @@ use crate::tables::Cell;
 const FEW_UTTERANCES: usize = 20;
 
 pub struct Verdict {
-    pub title: &'static str,
     pub headline: String,
     pub support: String,
     pub cards: Vec<Card>,
@@ -19,58 +18,75 @@ pub struct Verdict {
 pub struct Card {
     pub label: String,
     pub mean: Cell,
-    /// The baseline's name and mean, and the difference from it.
+    /// The name and the mean of what it is judged against, and the difference from it.
     pub against: Option<(String, Cell)>,
 }
 
-pub fn of(plan: &Plan, summary: &Summary) -> Verdict {
-    let comparison = &summary.overall;
-    let (metrics, baseline) = (plan.headline_metrics(), &plan.systems[0]);
+pub fn of(scores: &Scores, summary: &Summary) -> Verdict {
+    let (plan, comparison) = (scores.plan, &summary.overall);
+    let (metrics, baseline) = (plan.headline_metrics(), plan.systems[0].as_str());
     let scored = |metric: &&Metric| comparison.mean(baseline, metric).mean.is_some();
     let ranking = plan.ranking_metrics().find(scored).unwrap_or(metrics[0]);
-    let merit = |system: &String| comparison.mean(system, ranking).mean.map_or(f64::MIN, |mean| ranking.merit(mean));
-    let mut rivals: Vec<&String> = plan.systems[1..plan.judged().end].iter().collect();
+    let merit = |system: &str| comparison.mean(system, ranking).mean.map_or(f64::MIN, |mean| ranking.merit(mean));
+    let mut rivals: Vec<&str> = scores.judged().map(|entry| entry.name.as_str()).collect();
     rivals.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
-    let chosen = summary.choice.as_ref().map(|choice| &choice.system);
-    let leader = chosen.or(rivals.first().copied()).unwrap_or(baseline);
+    let chosen = summary.choice.as_ref().map(|choice| choice.system.as_str());
+    let leader = chosen.unwrap_or(rivals[0]);
+    // Beating a baseline that nobody would use says only that training did something.
+    let is_usable = baseline == NOISY || !BASELINES.contains(&baseline);
+    let shipped = scores.shipped().filter(|_| chosen.is_none()).map(|_| SHIPPED);
+    let against = shipped.or(Some(baseline).filter(|_| is_usable && leader != baseline));
 
-    let count = comparison.mean(leader, ranking).count;
-    let mut support = format!("On {count} utterance{}, with 95% intervals.", if count == 1 { "" } else { "s" });
-    if count < FEW_UTTERANCES {
-        support += " That is few, so the intervals may be too narrow.";
-    }
+    let change = |metric: &Metric| comparison.difference(leader, against?, metric);
+    let going = |way| -> Vec<&str> {
+        let goes = |metric: &&&Metric| change(metric).is_some_and(|change| change.direction(metric) == way);
+        metrics.iter().filter(goes).map(|metric| metric.label).collect()
+    };
+    let directions = [Direction::Better, Direction::Worse, Direction::Unclear].map(going);
+    let headline = match (&summary.choice, against) {
+        (Some(choice), _) => choice.sentence.clone(),
+        (None, Some(SHIPPED)) => advice(leader, directions),
+        (None, Some(other)) => sentence(leader, other, directions),
+        (None, None) => {
+            let mean = Cell::mean(comparison.mean(leader, ranking), ranking).value;
+            format!("{leader} scores {mean}{} in {}", ranking.unit.suffix(), ranking.label)
+        }
+    };
+    let cards = metrics.iter().map(|metric| Card {
+        label: metric.heading(),
+        mean: Cell::mean(comparison.mean(leader, metric), metric),
+        against: against.zip(change(metric)).map(|(other, change)| {
+            let before = Cell::mean(comparison.mean(other, metric), metric).value;
+            (format!("{other}: {before}"), Cell::difference(change, metric))
+        }),
+    });
+
+    let mut support = vec![basis(comparison.mean(leader, ranking).count, summary.seeds.get(leader).map(Vec::len))];
     if let Some(second) = rivals.get(1).filter(|_| chosen.is_none()) {
         let gap = comparison.difference(leader, second, ranking).or(comparison.difference(second, leader, ranking));
         let clear = gap.is_some_and(|gap| gap.direction(ranking) != Direction::Unclear);
         let lead = if clear { "is ahead of" } else { "cannot be told apart from" };
-        support += &format!(" By {}, {leader} {lead} the next system, {second}.", ranking.label);
+        support.push(format!("By {}, {leader} {lead} the next system, {second}.", ranking.label));
     }
-    let cards = metrics.iter().map(|metric| Card {
-        label: metric.heading(),
-        mean: Cell::mean(comparison.mean(leader, metric), metric),
-        against: comparison.difference(leader, baseline, metric).map(|change| {
-            let before = Cell::mean(comparison.mean(baseline, metric), metric).value;
-            (format!("{baseline}: {before}"), Cell::difference(change, metric))
-        }),
-    });
-    let headline = if let Some(choice) = &summary.choice {
-        choice.sentence.clone()
-    } else if leader == baseline {
-        let mean = Cell::mean(comparison.mean(leader, ranking), ranking).value;
-        format!("{leader} scores {mean}{} in {}", ranking.unit.suffix(), ranking.label)
-    } else {
-        let direction =
-            |metric: &Metric| comparison.difference(leader, baseline, metric).map(|it| it.direction(metric));
-        let going =
-            |way| metrics.iter().filter(|metric| direction(metric) == Some(way)).map(|metric| metric.label).collect();
-        sentence(leader, baseline, [Direction::Better, Direction::Worse, Direction::Unclear].map(going))
+    support.extend(shipped.map(|_| format!("“{SHIPPED}” is the model built into infer.")));
+    Verdict { headline, support: support.join(" "), cards: cards.collect() }
+}
+
+fn basis(utterances: usize, seeds: Option<usize>) -> String {
+    let plural = if utterances == 1 { "" } else { "s" };
+    let seeds = seeds.map_or(String::new(), |seeds| format!(" and {seeds} seeds"));
+    let doubt = if utterances < FEW_UTTERANCES { " That is few, so the intervals may be too narrow." } else { "" };
+    format!("On {utterances} utterance{plural}{seeds}, with 95% intervals.{doubt}")
+}
+
+/// Which to use, of `system` and the shipped model. Without a clear gain, there is no reason to change.
+fn advice(system: &str, directions: [Vec<&str>; 3]) -> String {
+    let opening = match [directions[0].is_empty(), directions[1].is_empty()] {
+        [false, true] => format!("Use {system}"),
+        [false, false] => "Listen before you choose".to_owned(),
+        [true, _] => "Keep the shipped model".to_owned(),
     };
-    Verdict {
-        title: plan.title,
-        headline,
-        support: format!("{support} {}", plan.about).trim_end().to_owned(),
-        cards: cards.collect(),
-    }
+    format!("{opening}: {}", sentence(system, SHIPPED, directions))
 }
 
 fn sentence(system: &str, baseline: &str, [better, worse, unclear]: [Vec<&str>; 3]) -> String {
@@ -97,7 +113,15 @@ fn listing(labels: &[&str]) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::sentence;
+    use super::{advice, sentence};
+
+    #[test]
+    fn a_model_replaces_the_shipped_one_only_by_a_clear_gain_and_no_clear_loss() {
+        let opening = |better, worse| advice("gan", [better, worse, vec![]]).split(':').next().unwrap().to_owned();
+        assert_eq!(opening(vec!["PESQ"], vec![]), "Use gan");
+        assert_eq!(opening(vec!["PESQ"], vec!["STOI"]), "Listen before you choose");
+        assert_eq!([opening(vec![], vec!["STOI"]), opening(vec![], vec![])], ["Keep the shipped model"; 2]);
+    }
 
     #[test]
     fn harm_is_never_left_out_of_the_sentence() {

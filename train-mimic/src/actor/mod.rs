@@ -112,7 +112,7 @@ fn train_actor(
     let earlier = actor_dir.map(Actor::read_config).transpose()?.zip(actor_dir);
     let judged = judge.as_ref().map(|judge| judge.mimic.features()).zip(critic_dir);
     let model = judged.or(earlier.map(|(config, dir)| (config.features, dir)));
-    let source = Source::open(session.data(), args.noisy.as_deref(), &args.data, &settings.features, model)?;
+    let source = Source::open(session, args.noisy.as_deref(), &args.data, &settings.features, model)?;
     if matches!(source.store, Store::Kaldi(_)) && args.noisy.is_none() {
         return Err(usage(format!("give --noisy: the noisy features that pair with those of {}", source.name)));
     }

@@ -100,6 +100,7 @@ impl From<ActorSettings> for MimicSettings {
 impl Section for ActorSettings {
     const STAGE: &str = "train-mimic actor";
     const NAME: &str = "actor";
+    const KEYS: &[&str] = &[include_str!("../../keys.txt"), auricle_mixing::KEYS];
 
     fn train_mut(&mut self) -> &mut TrainSettings {
         &mut self.train
@@ -130,6 +131,7 @@ impl Settings for ActorSettings {
 impl Section for MimicSettings {
     const STAGE: &str = "train-mimic mimic";
     const NAME: &str = "mimic";
+    const KEYS: &[&str] = &[include_str!("../../keys.txt"), auricle_mixing::KEYS];
 
     fn train_mut(&mut self) -> &mut TrainSettings {
         &mut self.actor.train

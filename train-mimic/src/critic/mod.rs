@@ -25,7 +25,7 @@ pub fn train(args: &DataArgs) -> Result<()> {
 
 fn run(args: &DataArgs, session: &Session, settings: &CriticSettings) -> Result<()> {
     args.keep_apart(&[])?;
-    let source = Source::open(session.data(), None, args, &settings.features, None)?;
+    let source = Source::open(session, None, args, &settings.features, None)?;
     let (labels, name) = (Labels::given(args, &source, session.device())?, &source.name);
     let labels = match (labels, &source.store) {
         (Some(labels), _) => labels,

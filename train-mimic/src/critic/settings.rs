@@ -59,6 +59,7 @@ impl Default for CriticSettings {
 impl Section for CriticSettings {
     const STAGE: &str = "train-mimic critic";
     const NAME: &str = "critic";
+    const KEYS: &[&str] = &[include_str!("../../keys.txt")];
 
     fn train_mut(&mut self) -> &mut TrainSettings {
         &mut self.train

@@ -9,7 +9,7 @@ use auricle_corpus::{Dataset, FeatureSpec, FrontEnd, Part, Shuffle};
 use auricle_nets::mimic::FrameFeatures;
 use auricle_signal::mel::MelConfig;
 use auricle_stage::{Manifest, usage};
-use auricle_trainer::{Inputs, spread};
+use auricle_trainer::{Inputs, Session, spread};
 use tch::Tensor;
 
 pub use self::archives::Archives;
@@ -49,14 +49,15 @@ pub struct Audio {
 }
 
 impl Source {
-    /// Opens `data`. With a trained `model` and its directory, the features are those that it reads.
+    /// Opens the session's `--data`. With a trained `model` and its directory, the features are those that it reads.
     pub fn open(
-        data: &Path,
+        session: &Session,
         noisy: Option<&Path>,
         args: &DataArgs,
         keys: &FeatureSettings,
         model: Option<(FrameFeatures, &Path)>,
     ) -> Result<Self> {
+        let data = session.data();
         let (name, has_keys) = (data.display().to_string(), keys.are_stated());
         let is_kaldi = !data.join(Manifest::FILE).exists() && (data.is_file() || auricle_kaldi::names_features(data));
         let (store, features) = if is_kaldi {
@@ -74,7 +75,7 @@ impl Source {
             }
             (Store::Kaldi(archives), FrameFeatures { width, foreign: true, mel })
         } else {
-            let dataset = Dataset::open(data)?;
+            let dataset = session.dataset()?;
             let given = [("--noisy", noisy), ("--valid", args.valid.as_deref()), ("--ctm", args.ctm.as_deref())];
             if let Some((flag, _)) = given.iter().find(|(_, path)| path.is_some()) {
                 return Err(usage(format!("{flag} is for Kaldi's features. {name} gets all that from featurize.")));

@@ -7,7 +7,7 @@ pub mod transcripts;
 mod validation;
 
 use anyhow::{Result, ensure};
-use auricle_corpus::{Dataset, Part};
+use auricle_corpus::Part;
 use auricle_model::Description;
 use auricle_nets::padded::Lengths;
 use auricle_nets::ppg::{LEXICON_FILE, Recognizer, ctc_loss};
@@ -28,7 +28,7 @@ pub fn train(args: &TrainArgs) -> Result<()> {
 }
 
 fn run(session: &Session, settings: RecognizerSettings) -> Result<()> {
-    let dataset = Dataset::open(session.data())?;
+    let dataset = session.dataset()?;
     let (table, dir) = (dataset.table(Part::Train), dataset.dir().display());
     let (speller, texts) = side_by_side(|| settings.text.speller(), || transcripts::texts(table));
     let (speller, texts) = (speller?, texts?);

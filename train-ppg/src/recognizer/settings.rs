@@ -92,6 +92,7 @@ impl Default for RecognizerSettings {
 impl Section for RecognizerSettings {
     const STAGE: &str = "train-ppg recognizer";
     const NAME: &str = "recognizer";
+    const KEYS: &[&str] = &[include_str!("../../keys.txt")];
 
     fn train_mut(&mut self) -> &mut TrainSettings {
         &mut self.train

@@ -8,7 +8,7 @@ mod speaker;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use auricle_corpus::{Dataset, Part};
+use auricle_corpus::Part;
 use auricle_model::{DESCRIPTION_FILE, WEIGHTS_FILE};
 use auricle_nets::ppg::{Prosody, RECOGNIZER_DIR, Recognizer, Synthesizer};
 use auricle_phones::Speller;
@@ -28,7 +28,7 @@ pub struct Args {
     #[command(flatten)]
     train: TrainArgs,
     /// The directory of a trained recogniser, which stays as it is
-    #[arg(long, value_name = "DIR", required_unless_present = "check_device")]
+    #[arg(long, value_name = "DIR", required_unless_present_any = ["check_device", "keys"])]
     recognizer: Option<PathBuf>,
     /// Whose voice to learn [default: the transcribed speaker with the most speech]
     #[arg(long, value_name = "NAME")]
@@ -47,7 +47,7 @@ fn run(args: &Args, session: &Session, mut settings: SynthesizerSettings) -> Res
     if out.is_some() && out == dir.canonicalize().ok() {
         return Err(usage("--out is the recogniser's directory; give the synthesiser one of its own"));
     }
-    let dataset = Dataset::open(session.data())?;
+    let dataset = session.dataset()?;
     let recognizer = Recognizer::load(dir, session.backend(&settings.train))?;
     let (table, features) = (dataset.table(Part::Train), recognizer.config().features);
     let (rate, theirs) = (dataset.sample_rate(), recognizer.sample_rate());

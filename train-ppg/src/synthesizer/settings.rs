@@ -64,6 +64,7 @@ impl Default for SynthesizerSettings {
 impl Section for SynthesizerSettings {
     const STAGE: &str = "train-ppg synthesizer";
     const NAME: &str = "synthesizer";
+    const KEYS: &[&str] = &[include_str!("../../keys.txt")];
 
     fn train_mut(&mut self) -> &mut TrainSettings {
         &mut self.train

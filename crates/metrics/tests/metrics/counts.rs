@@ -68,12 +68,18 @@ fn delays_are_measured_at_each_segment_that_was_found() {
     assert_eq!(boundary_delays(&labels, &called), Ok(wanted));
 }
 
+fn mean(shares: &[Share]) -> Option<bootstrap::Estimate> {
+    bootstrap::estimate(shares.len(), |drawn| bootstrap::pooled(shares, drawn))
+}
+
 #[test]
 fn intervals_match_scipy_within_resampling_noise() {
     let wanted = expected("bootstrap");
     let shares = |name: &str| numbers(&wanted[name]).into_iter().map(Share::from).collect::<Vec<_>>();
-    let alone = bootstrap::mean(&shares("system"));
-    let paired = bootstrap::paired_difference(&shares("system"), &shares("baseline"));
+    let [system, baseline] = ["system", "baseline"].map(shares);
+    let alone = mean(&system);
+    let difference = |drawn: &[usize]| Some(bootstrap::pooled(&system, drawn)? - bootstrap::pooled(&baseline, drawn)?);
+    let paired = bootstrap::estimate(system.len(), difference);
     for (estimate, name) in [(alone, "interval"), (paired, "paired_interval")] {
         let (low, high) = estimate.unwrap().interval.unwrap();
         assert_near(low, &wanted[name][0], 0.04 * (high - low));
@@ -84,9 +90,9 @@ fn intervals_match_scipy_within_resampling_noise() {
 #[test]
 fn a_pooled_mean_weighs_by_count_and_one_item_has_no_interval() {
     let shares = [Share { sum: 1.0, count: 1.0 }, Share { sum: 0.0, count: 9.0 }];
-    assert_eq!(bootstrap::mean(&shares).unwrap().value, 0.1);
-    assert_eq!(bootstrap::mean(&shares[..1]).unwrap().interval, None);
-    assert_eq!(bootstrap::mean(&[]), None);
+    assert_eq!(mean(&shares).unwrap().value, 0.1);
+    assert_eq!(mean(&shares[..1]).unwrap().interval, None);
+    assert_eq!(mean(&[]), None);
 }
 
 proptest! {
