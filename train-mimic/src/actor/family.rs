@@ -53,8 +53,10 @@ impl Family for Mapping<'_> {
             total = &mimic * (1.0 - share) + total * share;
             logged.extend([("mimic", mimic), ("mse_share", &count * share)]);
         }
-        if self.settings.l2_weight > 0.0 {
-            let penalty = self.actor.l2() * self.settings.l2_weight * &count;
+        if self.settings.l2_weight > 0.0
+            && let Some(l2) = self.actor.l2()
+        {
+            let penalty = l2 * self.settings.l2_weight * &count;
             total = &total + &penalty;
             logged.push(("l2", penalty));
         }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use auricle_model::WEIGHTS_FILE;
-use auricle_nets::mimic::{Actor, ActorConfig, Matching, Mimic};
+use auricle_nets::mimic::{Actor, ActorConfig, Matching, Mimic, masker_layers};
 use auricle_nets::whisper::WhisperEncoder;
 use auricle_stage::usage;
 use auricle_tensors::{Weights, tensor_file};
@@ -63,7 +63,7 @@ impl ActorArgs {
 
 pub fn train_by_mse(args: &ActorArgs) -> Result<()> {
     auricle_trainer::train(&args.data.train, &args.defaults(), |session, mut settings| {
-        adopt_network(&mut settings, args.actor.as_deref())?;
+        adopt_network(&mut settings, args)?;
         let backend = session.backend(&settings.train);
         let mimic = args.critic.as_ref().map(|dir| Mimic::load(dir, None, Matching::default(), backend)).transpose()?;
         train_actor(args, session, &settings, &settings, mimic.map(|mimic| Judge { mimic, share: None }))
@@ -72,7 +72,7 @@ pub fn train_by_mse(args: &ActorArgs) -> Result<()> {
 
 pub fn train_by_mimicry(MimicArgs { target_critic, shared: args }: &MimicArgs) -> Result<()> {
     auricle_trainer::train(&args.data.train, &MimicSettings::from(args.defaults()), |session, mut settings| {
-        adopt_network(&mut settings.actor, args.actor.as_deref())?;
+        adopt_network(&mut settings.actor, args)?;
         let critic = args
             .critic
             .as_ref()
@@ -84,17 +84,18 @@ pub fn train_by_mimicry(MimicArgs { target_critic, shared: args }: &MimicArgs) -
     })
 }
 
-/// Takes the network of the actor in `dir`, unless the recipe asks for another.
-fn adopt_network(settings: &mut ActorSettings, dir: Option<&Path>) -> Result<()> {
-    let Some(dir) = dir else { return Ok(()) };
-    let (defaults, ActorConfig { network, residual, .. }) = (ActorSettings::default(), Actor::read_config(dir)?);
+/// Takes the network of the actor to go on from, unless the recipe asks for another.
+fn adopt_network(settings: &mut ActorSettings, args: &ActorArgs) -> Result<()> {
+    let Some(dir) = &args.actor else { return Ok(()) };
+    let (defaults, ActorConfig { network, residual, layers, .. }) = (args.defaults(), Actor::read_config(dir)?);
     if ![defaults.network, network].contains(&settings.network)
         || ![defaults.residual, residual].contains(&settings.residual)
+        || ![defaults.recurrent, layers.is_some()].contains(&settings.recurrent)
     {
         let dir = dir.display();
         return Err(usage(format!("the actor in {dir} has another network than the recipe; leave those keys out")));
     }
-    (settings.network, settings.residual) = (network, residual);
+    (settings.network, settings.residual, settings.recurrent) = (network, residual, layers.is_some());
     Ok(())
 }
 
@@ -111,7 +112,7 @@ fn train_actor(
     let critic = judge.as_ref().and_then(|judge| judge.mimic.critic());
     let earlier = actor_dir.map(Actor::read_config).transpose()?.zip(actor_dir);
     let judged = judge.as_ref().map(|judge| judge.mimic.features()).zip(critic_dir);
-    let model = judged.or(earlier.map(|(config, dir)| (config.features, dir)));
+    let model = judged.or(earlier.as_ref().map(|(config, dir)| (config.features, *dir)));
     let source = Source::open(session, args.noisy.as_deref(), &args.data, &settings.features, model)?;
     if matches!(source.store, Store::Kaldi(_)) && args.noisy.is_none() {
         return Err(usage(format!("give --noisy: the noisy features that pair with those of {}", source.name)));
@@ -150,7 +151,10 @@ fn start(
     earlier: Option<(ActorConfig, &Path)>,
     weights: &mut Weights,
 ) -> Result<Actor> {
-    let config = ActorConfig { features: source.features, network: settings.network, residual: settings.residual };
+    let ActorSettings { network, residual, recurrent, .. } = *settings;
+    let stored_layers = earlier.as_ref().and_then(|(config, _)| config.layers.clone());
+    let layers = stored_layers.or_else(|| recurrent.then(|| masker_layers(&network, source.features.width)));
+    let config = ActorConfig { features: source.features, network, residual, layers };
     let actor = Actor::new(config, weights);
     if let Some((earlier, dir)) = earlier {
         source.check_fit(&earlier.features, dir)?;

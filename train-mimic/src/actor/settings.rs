@@ -1,4 +1,4 @@
-//! The recipe's `[actor]` and `[mimic]` sections. docs/mimic.md explains each key.
+//! The recipe's `[actor]` and `[mimic]` sections. keys.txt explains each key.
 
 use auricle_mixing::MixSettings;
 use auricle_nets::mimic::{Matching, PerceptronConfig};
@@ -15,6 +15,7 @@ pub struct ActorSettings {
     /// The most utterances that a validation scores.
     pub valid_utterances: usize,
     pub residual: bool,
+    pub recurrent: bool,
     pub dropout: f64,
     pub l2_weight: f64,
     pub features: FeatureSettings,
@@ -59,6 +60,7 @@ impl Default for ActorSettings {
             train: TrainSettings { steps: 20_000, batch_size: 16, intervals, ..train },
             valid_utterances: 48,
             residual: true,
+            recurrent: false,
             dropout: 0.0,
             l2_weight: 0.0,
             features: FeatureSettings::default(),
@@ -78,6 +80,8 @@ impl ActorSettings {
         Self {
             train: TrainSettings { batch_size: 8, average_decay: 0.99, intervals, ..usual.train },
             valid_utterances: 24,
+            recurrent: true,
+            network: PerceptronConfig { context: 2, layers: 2, width: 64, ..usual.network },
             mix: MixSettings { length_s: 2.0, ..usual.mix },
             optimizer: OptimizerSettings { kind: Some(OptimizerKind::Muon), ..usual.optimizer },
             ..usual
@@ -120,6 +124,8 @@ impl Settings for ActorSettings {
         checks.range("valid_utterances", self.valid_utterances, 1..=10_000);
         checks.range("dropout", self.dropout, 0.0..1.0);
         checks.range("l2_weight", self.l2_weight, 0.0..);
+        let plain = self.residual && self.dropout == 0.0 && self.l2_weight == 0.0;
+        checks.require("recurrent", plain || !self.recurrent, "needs residual, and takes no dropout or l2_weight");
         checks.require("mix.length_s", 1e3 * self.mix.length_s >= self.features.window_ms, "must hold a window");
         checks.table("features", |checks| self.features.check(checks));
         checks.table("network", |checks| self.network.check(checks));

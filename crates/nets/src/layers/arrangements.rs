@@ -19,12 +19,18 @@ pub fn residual_lstms(width: u32, count: usize, outputs: u32) -> Vec<LayerConfig
 /// From `points` levels to as many logits. Each of `bands` bands goes through `count` blocks of `width` channels,
 /// each block an exchange between the bands and then an LSTM.
 pub fn band_lstms(width: u32, count: usize, bands: u32, points: u32, contrast_frames: f32) -> Vec<LayerConfig> {
+    let layers = vec![in_bands(bands, 2, band_blocks(width, count, bands, points))];
+    vec![contrast(contrast_frames), LayerConfig::Direct(direct::Config { layers })]
+}
+
+/// What one band of [`band_lstms`] goes through, to its share of the `points`.
+pub fn band_blocks(width: u32, count: usize, bands: u32, points: u32) -> Vec<LayerConfig> {
     let exchange = vec![dense((width * bands).div_ceil(6)), RELU, dense(width * bands)];
     let exchange = skip(vec![LayerConfig::AcrossBands(across_bands::Config { layers: exchange })]);
     let mut layers = vec![dense(width), LayerConfig::BandBias(band_bias::Config {}), RELU];
     layers.extend(std::iter::repeat_n([exchange, lstm_block(width)], count).flatten());
     layers.extend([dense(width), RELU, dense(points / bands)]);
-    vec![contrast(contrast_frames), LayerConfig::Direct(direct::Config { layers: vec![in_bands(bands, 2, layers)] })]
+    layers
 }
 
 /// The input beside its distance from its mean over about this many frames.

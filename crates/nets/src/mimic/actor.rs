@@ -2,21 +2,23 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use auricle_model::{Description, WEIGHTS_FILE};
 use auricle_stage::catch_panic;
 use auricle_tensors::{Backend, Init, Weights};
 use serde::{Deserialize, Serialize};
 use tch::Tensor;
 
-use super::context::windows;
+use super::context::{extended, windows};
 use super::features::Scaler;
+use super::masker::Masker;
 use super::perceptron::Perceptron;
 use super::{FrameFeatures, Pass, PerceptronConfig};
+use crate::layers::{self, LayerConfig, State};
 use crate::onnx::Graph;
 
 /// An actor's description.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ActorConfig {
     /// Its input and its output.
     pub features: FrameFeatures,
@@ -24,13 +26,21 @@ pub struct ActorConfig {
     pub network: PerceptronConfig,
     /// Whether it gives a correction to the noisy frame, rather than the frame itself.
     pub residual: bool,
+    /// Those of a recurrent one, which gives a gain for each band. Without them it is a perceptron.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layers: Option<Vec<LayerConfig>>,
 }
 
 /// The network.
 pub struct Actor {
     config: ActorConfig,
     scaler: Scaler,
-    perceptron: Perceptron,
+    body: Body,
+}
+
+enum Body {
+    Perceptron(Perceptron),
+    Masker(Masker),
 }
 
 impl Actor {
@@ -40,15 +50,24 @@ impl Actor {
     /// Builds it. A residual one starts by changing nothing.
     pub fn new(config: ActorConfig, weights: &mut Weights) -> Self {
         let (mut scope, width) = (weights.scope(Self::FAMILY), config.features.width);
-        let init = if config.residual { Init::Constant(0.0) } else { Init::by_fan_in(config.network.width.into()) };
-        let perceptron = Perceptron::new(&mut scope, &config.network, [width; 2], false, init);
-        Self { scaler: Scaler::new(&mut scope, width), perceptron, config }
+        let body = if let Some(layers) = &config.layers {
+            Body::Masker(Masker::new(scope.scope("layers"), layers, config.network.window_frames(), width))
+        } else {
+            let init = if config.residual { Init::Constant(0.0) } else { Init::by_fan_in(config.network.width.into()) };
+            Body::Perceptron(Perceptron::new(&mut scope, &config.network, [width; 2], false, init))
+        };
+        Self { scaler: Scaler::new(&mut scope, width), body, config }
     }
 
     /// The description in a trained one's directory.
     pub fn read_config(dir: &Path) -> Result<ActorConfig> {
         let config: ActorConfig = Description::network(dir, Self::FAMILY)?;
-        ensure!(config.features.width > 0, "{} describes an actor without features", dir.display());
+        let width = config.features.width;
+        ensure!(width > 0, "{} describes an actor without features", dir.display());
+        if let Some(list) = &config.layers {
+            layers::check(list, config.network.window_frames() * width, width)
+                .with_context(|| format!("{} describes layers that don't fit", dir.display()))?;
+        }
         Ok(config)
     }
 
@@ -70,9 +89,28 @@ impl Actor {
 
     /// Cleans `[batch, frames, width]` features.
     pub fn forward(&self, noisy: &Tensor, lengths: &Tensor, pass: Pass) -> Tensor {
-        let windows = windows(&self.scaler.forward(noisy), lengths, self.config.network.context);
-        let output = self.perceptron.activations(&windows, pass).1.view_as(noisy);
-        if self.config.residual { noisy } else { &self.scaler.mean }.addcmul(&output, &self.scaler.deviation)
+        let (scaled, context) = (self.scaler.forward(noisy), self.config.network.context);
+        match &self.body {
+            Body::Masker(masker) => noisy + masker.log_gains(&extended(&scaled, lengths, context), &mut None),
+            Body::Perceptron(perceptron) => {
+                let output = perceptron.activations(&windows(&scaled, lengths, context), pass).1.view_as(noisy);
+                if self.config.residual { noisy } else { &self.scaler.mean }.addcmul(&output, &self.scaler.deviation)
+            }
+        }
+    }
+
+    /// Cleans those of a stream's frames that have their whole context in `noisy`. The stream starts with no `state`,
+    /// and each later block starts with the last `2 × context` frames of the one before.
+    pub fn map_block(&self, noisy: &[f32], state: &mut Option<State>) -> Result<Vec<f32>> {
+        let _no_grad = tch::no_grad_guard();
+        let (noisy, lengths) = self.config.features.single(noisy, self.scaler.mean.device());
+        let context = i64::from(self.config.network.context);
+        let inner = |frames: &Tensor| frames.slice(1, context, frames.size()[1] - context, 1);
+        let cleaned = catch_panic(|| match &self.body {
+            Body::Masker(masker) => inner(&noisy) + masker.log_gains(&self.scaler.forward(&noisy), state),
+            Body::Perceptron(_) => inner(&self.forward(&noisy, &lengths, Pass::Frozen)),
+        })?;
+        Ok(Vec::try_from(cleaned.flatten(0, -1))?)
     }
 
     /// Cleans one utterance's `frames × width` features.
@@ -95,18 +133,30 @@ impl Actor {
         let centred = graph.weighted("Sub", &features, &self.scaler.mean);
         let scaled = graph.weighted("Div", &centred, &self.scaler.deviation);
         let window = graph.history(&scaled, 2 * context + 1);
-        let mut output = self.perceptron.export(&mut graph, &window);
-        if self.config.residual {
-            let middle = graph.narrow(&window, 1, context * width, width);
-            output = graph.apply("Add", &[&output, &middle]);
-        }
-        let unscaled = graph.weighted("Mul", &output, &self.scaler.deviation);
-        let mapped = graph.weighted("Add", &unscaled, &self.scaler.mean);
+        let mapped = match &self.body {
+            Body::Masker(masker) => {
+                let noisy = graph.delayed(&features, context);
+                let log_gains = masker.export(&mut graph, &window);
+                graph.apply("Add", &[&noisy, &log_gains])
+            }
+            Body::Perceptron(perceptron) => {
+                let mut output = perceptron.export(&mut graph, &window);
+                if self.config.residual {
+                    let middle = graph.narrow(&window, 1, context * width, width);
+                    output = graph.apply("Add", &[&output, &middle]);
+                }
+                let unscaled = graph.weighted("Mul", &output, &self.scaler.deviation);
+                graph.weighted("Add", &unscaled, &self.scaler.mean)
+            }
+        };
         graph.finish("mapped", &mapped, &Description::new(Self::FAMILY, &self.config)?)
     }
 
-    /// ½ Σ weight², over its dense layers' matrices.
-    pub fn l2(&self) -> Tensor {
-        self.perceptron.l2()
+    /// ½ Σ weight², over a perceptron's matrices.
+    pub fn l2(&self) -> Option<Tensor> {
+        match &self.body {
+            Body::Perceptron(perceptron) => Some(perceptron.l2()),
+            Body::Masker(_) => None,
+        }
     }
 }

@@ -10,6 +10,9 @@ use tch::Tensor;
 use super::{Critic, FrameFeatures};
 use crate::whisper::WhisperEncoder;
 
+/// Its first blocks respond with far smaller numbers than a critic's logits.
+const WHISPER_SCALE: f64 = 100.0;
+
 pub struct Listener {
     network: Network,
     /// Apart from the trained model's, so that no optimiser or checkpoint ever sees them.
@@ -51,6 +54,11 @@ impl Listener {
             Network::Critic(critic) => critic.fingerprint(&self.weights),
             Network::Whisper(_) => Fingerprint::default().add("whisper").add(self.weights.fingerprint()).finish(),
         }
+    }
+
+    /// What its squared distances are multiplied by, so that one weight of the loss suits both kinds.
+    pub fn scale(&self) -> f64 {
+        self.critic().map_or(WHISPER_SCALE, |_| 1.0)
     }
 
     /// The frames of features that each row of its response stands for.

@@ -113,6 +113,7 @@ impl Mimic {
                 losses += frame_mse(layer, target) * HIDDEN_WEIGHT;
             }
         }
+        losses *= self.listener.scale();
         let [batch, frames] = [enhanced.size()[0], enhanced.size()[1]];
         losses.view([batch, -1, 1]).expand([-1, -1, self.listener.stride()], false).flatten(1, 2).narrow(1, 0, frames)
     }

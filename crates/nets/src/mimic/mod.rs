@@ -10,6 +10,7 @@ mod critic;
 mod features;
 mod listener;
 mod loss;
+mod masker;
 mod perceptron;
 
 pub use actor::{Actor, ActorConfig};
@@ -17,6 +18,7 @@ pub use context::context_rows;
 pub use critic::{ALIGNER_DIR, Critic, CriticConfig};
 pub use features::FrameFeatures;
 pub use loss::{Matching, Mimic, WaveMimic, frame_mse};
+pub use masker::masker_layers;
 pub use perceptron::{Pass, PerceptronConfig};
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use auricle_engine::ModelFile;
 use auricle_nets::layers::arrangements::{band_lstms, plain_lstms};
-use auricle_nets::mimic::{Actor, ActorConfig, FrameFeatures, PerceptronConfig};
+use auricle_nets::mimic::{Actor, ActorConfig, FrameFeatures, PerceptronConfig, masker_layers};
 use auricle_nets::{Denoiser, DenoiserConfig, FilterConfig, Mapping, MaskConfig, upper_layers};
 use auricle_signal::stft::StftConfig;
 use auricle_tensors::Weights;
@@ -75,11 +75,15 @@ fn fresh_exports_of_every_layer_kind_and_part_agree() {
 #[test]
 fn a_streamed_mapper_agrees_on_utterances_of_any_length() {
     let features = expected()["samples"].narrow(0, 2000, 9 * 8) * 30.0 - 6.0;
-    for (context, residual) in [(0, false), (2, false), (3, true)] {
+    for (context, residual, recurrent) in
+        [(0, false, false), (2, false, false), (3, true, false), (0, true, true), (2, true, true)]
+    {
+        let network = PerceptronConfig { context, layers: 2, width: 12, leak: 0.3 };
         let config = ActorConfig {
             features: FrameFeatures { width: 8, foreign: true, mel: None },
-            network: PerceptronConfig { context, layers: 2, width: 12, leak: 0.3 },
+            network,
             residual,
+            layers: recurrent.then(|| masker_layers(&network, 8)),
         };
         let mut weights = Weights::trainable(Device::Cpu, 1);
         let actor = Actor::new(config, &mut weights);
