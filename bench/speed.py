@@ -1,7 +1,7 @@
 """Times Auricle beside PyTorch, Lhotse, RNNoise, DeepFilterNet3 and Silero, by turns on the same cores and data.
 
 CORPUS holds speech/ and noise/ at 16 kHz, and `text` unless the speech carries its transcripts. Prints a Markdown
-table, and exits with 1 if a figure misses its limit. docs/benchmarks.md has the method.
+table, and exits with 1 if a figure misses its limit. docs/results.md has the method.
 """
 
 import argparse

@@ -48,7 +48,9 @@ class Recogniser:
         for start in range(0, len(keys), BATCH):
             batch = torch.from_numpy(np.concatenate([features_of(key)[:1] for key in keys[start : start + BATCH]]))
             tokens = self.model.generate(batch, language="en", task="transcribe", max_new_tokens=MOST_TOKENS)
-            heard += map(self.processor.tokenizer.normalize, self.processor.batch_decode(tokens, skip_special_tokens=True))
+            heard += map(
+                self.processor.tokenizer.normalize, self.processor.batch_decode(tokens, skip_special_tokens=True)
+            )
         edits = (jiwer.process_words(said, text) for said, text in zip(self.said.values(), heard, strict=True))
         return np.array([each.substitutions + each.deletions + each.insertions for each in edits])
 
@@ -87,10 +89,14 @@ def main(scratch: Path) -> None:
 
     for model_name in args.recognizers:
         recogniser = Recogniser(model_name, said)
-        print(f"\n| {model_name}, {recogniser.words.sum()} words | Errors, % | Against unprocessed | Against the row above |")
+        print(
+            f"\n| {model_name}, {recogniser.words.sum()} words | Errors, % | Against unprocessed | Against the row above |"
+        )
         print("|---|---|---|---|")
         for side in args.sides:
-            systems: dict[str, Callable[[str], Features]] = {"unprocessed": partial(recogniser.of_audio, args.corpus / side)}
+            systems: dict[str, Callable[[str], Features]] = {
+                "unprocessed": partial(recogniser.of_audio, args.corpus / side)
+            }
             systems |= {name: partial(recogniser.of_audio, scratch / side / name) for name, _ in args.denoisers}
             systems |= {name: partial(stored, scratch / side / name) for name, _ in args.actors}
             earlier: list[Counts] = []

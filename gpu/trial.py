@@ -65,7 +65,9 @@ class Trial:
         if left_s < 5:
             raise Skipped("the eight minutes are over")
         pipe, environment = subprocess.PIPE, {**os.environ, **(variables or {})}
-        with subprocess.Popen(words, stdout=pipe, stderr=pipe, text=True, env=environment, start_new_session=True) as run:
+        with subprocess.Popen(
+            words, stdout=pipe, stderr=pipe, text=True, env=environment, start_new_session=True
+        ) as run:
             try:
                 stdout, stderr = run.communicate(timeout=min(patience_s, left_s))
             except subprocess.TimeoutExpired:

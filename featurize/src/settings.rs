@@ -1,4 +1,4 @@
-//! The recipe's `[featurize]` section. `docs/featurize.md` explains each key.
+//! The recipe's `[featurize]` section. keys.txt explains each key.
 
 use auricle_audio::Channel;
 use auricle_corpus::FeatureSpec;

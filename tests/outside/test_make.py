@@ -153,7 +153,9 @@ def test_bad_variables_are_refused_before_the_build(make, checkout, variables, m
 GPU_OPTIONS = ["--gpus-per-node=2", "--gres gpu:1", "--tres-per-task=cpu=4,gres/gpu=1", "--ntasks-per-gpu=1"]
 
 
-@pytest.mark.parametrize(("options", "gpu"), [*((each, True) for each in GPU_OPTIONS), ("--tres-per-task=cpu=4", False)])
+@pytest.mark.parametrize(
+    ("options", "gpu"), [*((each, True) for each in GPU_OPTIONS), ("--tres-per-task=cpu=4", False)]
+)
 def test_submit_chains_the_jobs_and_prepares_for_gpus(make, calls, checkout, options, gpu):
     (checkout / "holds").write_text("noise\ntranscripts")
     resources = f"# mine\r\nall --time=5 # --gpus=1\r\ndata -a 0-1\r\ngan {options}"

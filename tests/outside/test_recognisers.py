@@ -110,7 +110,7 @@ def test_a_denoiser_trains_through_whisper(run, dataset, tiny_recipe, whisper, t
 def test_make_takes_the_route_by_one_variable(make, small_corpus, tiny_recipe, tmp_path):
     inputs = {name.upper(): small_corpus / name for name in ("speech", "noise")}
     make("all", CRITIC="whisper", STAGES="mimic", BUILD=0, OUT=tmp_path, RECIPE=tiny_recipe, DEVICE="cpu", **inputs)
-    assert {each.name for each in tmp_path.glob("[!.]*")} == {"data", "actor", "mimic", "report"}
+    assert {each.name for each in tmp_path.glob("[!.]*")} == {"data", "actor", "mimic", "report", "logs"}
     assert "whisper" in (tmp_path / "mimic/model.json").read_text()
 
 
@@ -158,7 +158,9 @@ def test_kaldis_own_programs_are_on_both_ends(run, train, recordings, tmp_path):
     for name, source in [("audio", "noisy"), ("features", "noisy.ark")]:
         run("train-mimic", "map", tmp_path / source, tmp_path / name, "--model", model)
         kaldi("copy-feats", f"scp:{name}/feats.scp", f"ark,t:{name}.txt")
-    from_audio, from_features = (dict(kaldiio.load_ark(str(tmp_path / f"{name}.txt"))) for name in ("audio", "features"))
+    from_audio, from_features = (
+        dict(kaldiio.load_ark(str(tmp_path / f"{name}.txt"))) for name in ("audio", "features")
+    )
     assert len(from_audio) == len(clean)
     for key, matrix in from_audio.items():
         assert_close(matrix, from_features[key], 5e-3)

@@ -108,7 +108,7 @@ def write_noisy_copies(root, folder, ids, seconds):
 
 def test_kept_audio_is_what_was_scored(report):
     rows = read_scores(report)
-    assert {row["system"] for row in rows} == {"noisy", "gan"}
+    assert {row["system"] for row in rows} == {"noisy", "shipped", "gan"}
     for row in rows:
         clean, output = (
             soundfile.read(report / "audio" / name / f"{row['id']}.wav")[0] for name in ("clean", row["system"])
@@ -146,26 +146,35 @@ def test_the_page_opens_with_the_verdict_and_shows_training(page, report):
     expect(page.locator("h1")).to_be_in_viewport()
     expect(page.locator("h1")).to_contain_text("gan")
     expect(page.locator("#verdict")).to_contain_text(SKIPPED)
-    expect(page.locator("#training figcaption", has_text="loss").first).to_be_visible()
-    page.locator("#plots").get_by_role("button", name="SI-SDR").click()
-    expect(page.locator("#plots .panel:visible svg").first).to_contain_text("SI-SDR (dB)")
+    expect(page.locator("h1")).to_contain_text("Keep the shipped model")
+    expect(page.locator("#verdict").get_by_role("button", name="Play")).to_be_in_viewport()
+    expect(page.locator("figure:visible")).to_have_count(1)
+    plots = page.locator("details.switch")
+    plots.locator("summary").first.click()
+    plots.get_by_role("button", name="SI-SDR").click()
+    expect(plots.locator(".panel:visible svg").first).to_contain_text("SI-SDR (dB)")
+
+
+def open_utterances(page):
+    page.locator("details.rows summary").click()
 
 
 def test_the_table_sorts_by_number(page, report):
     page.goto((report / "index.html").as_uri())
+    open_utterances(page)
     scores = sorted(float(row["si_sdr"]) for row in read_scores(report))
-    column = page.locator("#utterances th").all_inner_texts().index("SI-SDR (dB)")
+    column = page.locator(".utterances th").all_inner_texts().index("SI-SDR (dB)")
     for wanted in (scores, scores[::-1]):
-        page.locator("#utterances th button").nth(column).click()
-        shown = page.locator(f"#utterances td:nth-child({column + 1})").all_inner_texts()
+        page.locator(".utterances th button").nth(column).click()
+        shown = page.locator(f".utterances td:nth-child({column + 1})").all_inner_texts()
         assert [float(text) for text in shown] == pytest.approx(wanted[:20], abs=0.0051)
 
 
 def test_a_clip_plays_and_switches_system_at_the_same_position(page, report):
     page.goto((report / "index.html").as_uri())
     case = page.locator(".case").first
-    clean, _, gan = case.locator("audio").all()
-    assert case.locator("img").evaluate_all("images => images.map(image => image.naturalHeight)") == [160] * 3
+    clean, *_, gan = case.locator("audio").all()
+    assert case.locator("img").evaluate_all("images => images.map(image => image.naturalHeight)") == [160] * 4
     case.get_by_role("button", name="Play").click()
     # It pauses from within the page, so that a slow machine cannot let the clip run out first.
     position_s = gan.evaluate(
@@ -208,7 +217,7 @@ def test_users_text_stays_text(page, run, root, tmp_path):
     page.goto((tmp_path / "out/index.html").as_uri())
     expect(page.locator("h1")).to_contain_text(system)
     assert ODD_ID in page.locator(".case h3").all_text_contents()
-    assert {ODD_ID, ODD_TEXT, system} <= set(page.locator("#utterances td").all_text_contents())
+    assert {ODD_ID, ODD_TEXT, system} <= set(page.locator(".utterances td").all_text_contents())
     assert page.locator("main b, main i, main u, img[onerror]").count() == 0
 
 
@@ -225,9 +234,10 @@ def test_ten_thousand_utterances_make_a_page_under_20_mb(page, run, root, tmp_pa
     run("evaluate", "enhance", *flags, "--enhanced", tmp_path / "better", *settings)
     assert 10e6 < (tmp_path / "out/index.html").stat().st_size < 20e6
     page.goto((tmp_path / "out/index.html").as_uri())
-    expect(page.locator("#utterances output")).to_have_text("1 to 20 of 20100")
+    open_utterances(page)
+    expect(page.locator(".utterances output")).to_have_text("1 to 20 of 20100")
     page.get_by_label("Filter").fill("id-09999")
-    expect(page.locator("#utterances tbody tr")).to_have_count(2)
+    expect(page.locator(".utterances tbody tr")).to_have_count(2)
 
 
 def test_roc_auc_and_f1_equal_scikit_learns_with_ties(run, tmp_path):
@@ -264,6 +274,7 @@ def test_roc_auc_and_f1_equal_scikit_learns_with_ties(run, tmp_path):
 def test_each_family_has_its_scores_and_its_baseline(full_report):
     summary, rows = read_summary(full_report), read_scores(full_report)
     baselines = {"gan": "noisy", "vad": "frame-energy", "recognizer": "commonest-label", "synthesizer": "mean-spectrum"}
+    del summary["differences"]["shipped"]
     assert {system: next(iter(earlier)) for system, earlier in summary["differences"].items()} == baselines
     assert summary["model_labelled"] and summary["systems"]["frame-energy"]["roc_auc"]["mean"] > 0.7
     assert all("vad" in group["systems"] for group in summary["groups"]["snr_db"].values())
@@ -280,7 +291,9 @@ def test_each_family_has_its_scores_and_its_baseline(full_report):
 
 def test_the_page_shows_every_family(page, full_report):
     page.goto((full_report / "index.html").as_uri())
-    expect(page.locator("h1")).to_contain_text(["gan", "vad", "recognizer", "synthesizer"])
+    expect(page.locator("h1")).to_contain_text(["gan", "vad"])
+    expect(page.locator(".family h2")).to_have_count(4)
+    page.evaluate("document.querySelectorAll('details').forEach(folded => folded.open = true)")
     expect(page.locator("#verdict")).to_contain_text("model-labelled")
     expect(page.locator("#detection figcaption").first).to_contain_text("ROC")
     for picture in ("#detection .spectrogram polyline", "#recognition .posteriorgram rect"):
@@ -297,7 +310,7 @@ def test_models_that_the_data_cannot_score_are_named(run, new_speech, others, tm
     assert "--text" in run("evaluate", *flags, expect=2).stderr
     run("evaluate", *flags, others / "synthesizer", others / "vad")
     summary = read_summary(tmp_path / "out")
-    assert set(summary["systems"]) == {"frame-energy", "vad"}
+    assert set(summary["systems"]) == {"frame-energy", "shipped", "vad"}
     assert [reason.split(":")[0] for reason in summary["skipped"]] == ["recognizer", "synthesizer"]
 
 

@@ -146,7 +146,9 @@ def test_a_model_is_fetched_at_its_revision_and_refused_unless_its_hash_holds(se
     model, file, _, revision, digest = request
     assert f"{model} {revision} {file} {digest}" in (root / "scripts/models.txt").read_text()
 
-    (tmp_path / "huggingface_hub.py").write_text("def hf_hub_download(model, file, revision, local_dir): return revision")
+    (tmp_path / "huggingface_hub.py").write_text(
+        "def hf_hub_download(model, file, revision, local_dir): return revision"
+    )
     (tmp_path / "served").write_bytes(b"weights")
     for expected, code in [(hashlib.sha256(b"weights").hexdigest(), 0), (digest, 1)]:
         command = [sys.executable, root / "scripts/download_model.py", model, file, ".", tmp_path / "served", expected]

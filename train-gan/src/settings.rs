@@ -1,4 +1,4 @@
-//! The recipe's `[gan]` section. docs/denoiser.md explains each key.
+//! The recipe's `[gan]` section. keys.txt explains each key.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! The recipe's `[vad]` section. docs/detector.md explains each key.
+//! The recipe's `[vad]` section. keys.txt explains each key.
 
 use auricle_mixing::{MixSettings, SceneSettings};
 use auricle_nets::layers::arrangements;

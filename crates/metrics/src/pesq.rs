@@ -67,7 +67,7 @@ mod model {
 /// clipping audio, halve the rate for the narrow band, and run the perceptual model twice.
 ///
 /// One difference from ITU's code lies in a stage that is not public. Where a badly disturbed stretch runs into a clip's end,
-/// the crate takes one more frame into it before aligning it again. docs/evaluate.md says how far that moves a score.
+/// the crate takes one more frame into it before aligning it again. docs/results.md says how far that moves a score.
 #[cfg(feature = "pesq")]
 mod model {
     use ::pesq::types::{RATE_8K, RATE_16K, SignalBuffer};

@@ -1,4 +1,4 @@
-//! The recipe's `[critic]` section. docs/mimic.md explains each key.
+//! The recipe's `[critic]` section. keys.txt explains each key.
 
 use auricle_nets::mimic::PerceptronConfig;
 use auricle_stage::settings::{Checks, Settings};

@@ -1,4 +1,4 @@
-//! The recipe's `[recognizer]` section. docs/recognizer.md explains each key.
+//! The recipe's `[recognizer]` section. keys.txt explains each key.
 
 use std::path::PathBuf;
 

@@ -1,4 +1,4 @@
-//! The recipe's `[synthesizer]` section. docs/conversion.md explains each key.
+//! The recipe's `[synthesizer]` section. keys.txt explains each key.
 
 use auricle_nets::ppg::{DbRange, EncoderConfig, EncoderKind, SynthesizerConfig};
 use auricle_signal::mel::MelConfig;
