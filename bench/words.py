@@ -44,7 +44,8 @@ class Recogniser:
 
     def errors(self, features_of: Callable[[str], Features]) -> Counts:
         """Of each utterance."""
-        keys, heard = list(self.said), []
+        keys = list(self.said)
+        heard: list[str] = []
         for start in range(0, len(keys), BATCH):
             batch = torch.from_numpy(np.concatenate([features_of(key)[:1] for key in keys[start : start + BATCH]]))
             tokens = self.model.generate(batch, language="en", task="transcribe", max_new_tokens=MOST_TOKENS)
@@ -89,9 +90,8 @@ def main(scratch: Path) -> None:
 
     for model_name in args.recognizers:
         recogniser = Recogniser(model_name, said)
-        print(
-            f"\n| {model_name}, {recogniser.words.sum()} words | Errors, % | Against unprocessed | Against the row above |"
-        )
+        heading = f"{model_name}, {recogniser.words.sum()} words"
+        print(f"\n| {heading} | Errors, % | Against unprocessed | Against the row above |")
         print("|---|---|---|---|")
         for side in args.sides:
             systems: dict[str, Callable[[str], Features]] = {

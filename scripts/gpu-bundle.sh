@@ -22,7 +22,7 @@ provide "$WHEELS" fetch_packages
 
 rm -rf $BUNDLE
 mkdir -p $TREE/{target/release,recipes}
-for program in featurize train-{gan,vad,ppg,mimic}; do strip -o $TREE/target/release/$program target/release/$program; done
+for program in featurize train-{gan,vad,ppg,mimic}; do strip -o "$TREE/target/release/$program" "target/release/$program"; done
 cp -r gpu bench $TREE
 cp recipes/gpu.toml $TREE/recipes
 cp -r "$WHEELS" $TREE/python

@@ -70,7 +70,7 @@ pub fn warnings(summary: &Summary, plan: &Plan, settings: &Settings, spared: usi
         warnings
             .push(format!("{spared} held-out row(s) are copies of audio in another split, and are left out as spare."));
     }
-    if summary.split_by == SplitRule::Utterance {
+    if summary.split_by == SplitRule::Utterance && settings.valid_share + settings.test_share > 0.0 {
         let cause = if summary.speakers < settings.min_speakers {
             format!("There are too few speakers to split by speaker (fewer than {} are named)", settings.min_speakers)
         } else {

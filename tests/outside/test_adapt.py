@@ -78,7 +78,7 @@ def test_a_training_that_does_no_good_leaves_the_shipped_model_and_says_so(make,
         (out / "gan" / name).read_bytes() == (root / "pretrained/denoiser" / name).read_bytes() for name in MODEL_FILES
     )
     run("infer", "vad", recordings / "0.flac", tmp_path / "0.rttm", "--model", out / "vad")
-    assert make("adapt", BUILD=0, **variables).stdout.count("up to date") == 7
+    assert make("adapt", BUILD=0, **variables).stderr.count("up to date") == 7
 
 
 def test_the_adapted_model_is_delivered_where_the_report_chooses_it(run, root, tmp_path):

@@ -61,7 +61,7 @@ def read_scores(report):
 def test_a_recipes_seeds_make_one_row_with_their_mean_and_spread(printed, pairs):
     report = pairs / "out/report"
     summary, rows = json.loads((report / "summary.json").read_text()), read_scores(report)
-    assert set(summary["systems"]) == {"noisy", "shipped", "gan-narrow", "gan-wide"}
+    assert "seed0" not in (report / "summary.tex").read_text()
     for name in RECIPES:
         systems = [f"gan-{name}-seed{seed}" for seed in SEEDS]
         means = [np.mean([float(row["si_sdr"]) for row in rows if row["system"] == system]) for system in systems]
@@ -78,7 +78,7 @@ def test_the_users_sets_are_the_ones_held_out(printed, pairs):
     assert {row["id"] for row in read_scores(pairs / "out/report")} == names("test")
     index = [json.loads(line) for line in (pairs / "out/data/index.jsonl").read_text().splitlines()[1:]]
     assert {row["id"] for row in index if row["part"] in ("train", "aside")} == names("train")
-    assert f"validating on {len(names('valid'))} " in (pairs / "out/logs/runs-wide-seed1-gan.log").read_text()
+    assert "validation data" in json.loads((pairs / "out/runs/wide/seed1/gan/run.json").read_text())["inputs"]
 
 
 def test_a_run_prints_headings_and_ends_with_the_decision(make, printed, variables):

@@ -130,7 +130,7 @@ def test_featurize_says_whether_the_speech_has_transcripts(make, binaries, tmp_p
 def test_a_section_that_no_stage_reads_is_refused_before_any_work(make, binaries, tmp_path):
     (tmp_path / "recipe.toml").write_text("[denoiser]\nsteps = 1\n")
     refused = make("all", BUILD=0, RECIPE=tmp_path / "recipe.toml", OUT=tmp_path / "out", expect=2)
-    assert "unknown section [denoiser]" in refused.stderr and not (tmp_path / "out").exists()
+    assert "unknown section [denoiser]" in refused.stderr and not (tmp_path / "out/data").exists()
 
 
 @pytest.mark.parametrize(

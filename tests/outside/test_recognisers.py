@@ -82,7 +82,9 @@ def test_infer_and_python_give_what_libtorch_does(run, auricle, for_whisper, rec
     run("infer", "map", recordings, tmp_path / "infer", "--model", for_whisper)
     for name in ("short", "long"):
         expected = np.load(tmp_path / "libtorch" / f"{name}.npy")
-        assert np.abs(expected - np.load(tmp_path / "uncleaned" / f"{name}.npy")).max() > 1e-2
+        # One of Whisper's units is 40 dB.
+        cuts_db = 40 * (np.load(tmp_path / "uncleaned" / f"{name}.npy") - expected)
+        assert cuts_db.min() > -0.01 and 0.4 < cuts_db.max() < 6.01
         assert_close(np.load(tmp_path / "infer" / f"{name}.npy"), expected, 1e-4)
         samples = read(recordings / f"{name}.wav")
         for given in (samples, np.stack([samples, -samples], axis=1)):

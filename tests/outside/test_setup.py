@@ -121,7 +121,7 @@ def test_a_killed_download_is_never_taken_for_a_whole_one(setup, tmp_path):
 def test_concurrent_setups_fetch_once(setup, tmp_path):
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda _: setup(), range(3)))
-    assert fetches(tmp_path).count(" torch==") == 1 and fetches(tmp_path).count("download_model") == 1
+    assert fetches(tmp_path).count(" torch==") == 1 and fetches(tmp_path).count(" model.safetensors ") == 1
 
 
 @pytest.mark.parametrize(
@@ -142,7 +142,7 @@ def test_a_problem_gets_one_line(setup, variables, advice):
 
 def test_a_model_is_fetched_at_its_revision_and_refused_unless_its_hash_holds(setup, root, tmp_path):
     setup()
-    (request,) = [line.split()[1:] for line in fetches(tmp_path).splitlines() if "download_model" in line]
+    (request,) = [line.split()[1:] for line in fetches(tmp_path).splitlines() if " model.safetensors " in line]
     model, file, _, revision, digest = request
     assert f"{model} {revision} {file} {digest}" in (root / "scripts/models.txt").read_text()
 

@@ -157,6 +157,9 @@ impl Family for Enhancement {
     }
 
     fn sample(&self, scores: &Scores) -> Result<String> {
+        if self.settings.worst_cases == 0 {
+            return Ok(String::new());
+        }
         worst_cases::render_typical(&self.set, &self.settings, scores)
     }
 

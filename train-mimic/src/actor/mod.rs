@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use auricle_model::WEIGHTS_FILE;
-use auricle_nets::mimic::{Actor, ActorConfig, Matching, Mimic, masker_layers};
+use auricle_nets::mimic::{Actor, ActorConfig, MaskerConfig, Matching, Mimic};
 use auricle_nets::whisper::WhisperEncoder;
 use auricle_stage::usage;
 use auricle_tensors::{Weights, tensor_file};
@@ -87,15 +87,15 @@ pub fn train_by_mimicry(MimicArgs { target_critic, shared: args }: &MimicArgs) -
 /// Takes the network of the actor to go on from, unless the recipe asks for another.
 fn adopt_network(settings: &mut ActorSettings, args: &ActorArgs) -> Result<()> {
     let Some(dir) = &args.actor else { return Ok(()) };
-    let (defaults, ActorConfig { network, residual, layers, .. }) = (args.defaults(), Actor::read_config(dir)?);
+    let (defaults, ActorConfig { network, residual, masker, .. }) = (args.defaults(), Actor::read_config(dir)?);
     if ![defaults.network, network].contains(&settings.network)
         || ![defaults.residual, residual].contains(&settings.residual)
-        || ![defaults.recurrent, layers.is_some()].contains(&settings.recurrent)
+        || ![defaults.recurrent, masker.is_some()].contains(&settings.recurrent)
     {
         let dir = dir.display();
         return Err(usage(format!("the actor in {dir} has another network than the recipe; leave those keys out")));
     }
-    (settings.network, settings.residual, settings.recurrent) = (network, residual, layers.is_some());
+    (settings.network, settings.residual, settings.recurrent) = (network, residual, masker.is_some());
     Ok(())
 }
 
@@ -151,10 +151,13 @@ fn start(
     earlier: Option<(ActorConfig, &Path)>,
     weights: &mut Weights,
 ) -> Result<Actor> {
-    let ActorSettings { network, residual, recurrent, .. } = *settings;
-    let stored_layers = earlier.as_ref().and_then(|(config, _)| config.layers.clone());
-    let layers = stored_layers.or_else(|| recurrent.then(|| masker_layers(&network, source.features.width)));
-    let config = ActorConfig { features: source.features, network, residual, layers };
+    let ActorSettings { network, residual, recurrent, attenuation_limit_db, .. } = *settings;
+    let stored = earlier.as_ref().and_then(|(config, _)| config.masker.clone());
+    let masker = match stored {
+        Some(stored) => Some(MaskerConfig { attenuation_limit_db, ..stored }),
+        None => recurrent.then(|| MaskerConfig::new(&network, source.features.width, attenuation_limit_db)),
+    };
+    let config = ActorConfig { features: source.features, network, residual, masker };
     let actor = Actor::new(config, weights);
     if let Some((earlier, dir)) = earlier {
         source.check_fit(&earlier.features, dir)?;

@@ -16,6 +16,7 @@ pub struct ActorSettings {
     pub valid_utterances: usize,
     pub residual: bool,
     pub recurrent: bool,
+    pub attenuation_limit_db: f64,
     pub dropout: f64,
     pub l2_weight: f64,
     pub features: FeatureSettings,
@@ -61,6 +62,7 @@ impl Default for ActorSettings {
             valid_utterances: 48,
             residual: true,
             recurrent: false,
+            attenuation_limit_db: 6.0,
             dropout: 0.0,
             l2_weight: 0.0,
             features: FeatureSettings::default(),
@@ -124,6 +126,7 @@ impl Settings for ActorSettings {
         checks.range("valid_utterances", self.valid_utterances, 1..=10_000);
         checks.range("dropout", self.dropout, 0.0..1.0);
         checks.range("l2_weight", self.l2_weight, 0.0..);
+        checks.range("attenuation_limit_db", self.attenuation_limit_db, 0.0..=100.0);
         let plain = self.residual && self.dropout == 0.0 && self.l2_weight == 0.0;
         checks.require("recurrent", plain || !self.recurrent, "needs residual, and takes no dropout or l2_weight");
         checks.require("mix.length_s", 1e3 * self.mix.length_s >= self.features.window_ms, "must hold a window");

@@ -52,7 +52,7 @@ impl<'a> Mapper<'a> {
 
 #[cfg(test)]
 mod tests {
-    use auricle_nets::mimic::{ActorConfig, masker_layers};
+    use auricle_nets::mimic::{ActorConfig, MaskerConfig};
     use auricle_tensors::Weights;
     use tch::Device;
 
@@ -74,8 +74,8 @@ mod tests {
         let perceptron = Actor::load(&expected::fixture("actor-v1"), Device::Cpu).unwrap();
         let config = perceptron.config().clone();
         let width = config.features.width;
-        let layers = Some(masker_layers(&config.network, width));
-        let recurrent = Actor::new(ActorConfig { layers, ..config }, &mut Weights::trainable(Device::Cpu, 1));
+        let masker = Some(MaskerConfig::new(&config.network, width, 20.0));
+        let recurrent = Actor::new(ActorConfig { masker, ..config }, &mut Weights::trainable(Device::Cpu, 1));
         for actor in [perceptron, recurrent] {
             let (noisy, mut mapper) = (wobble(3 * BLOCK_FRAMES * width), Mapper::new(&actor));
             let pieces: Vec<f32> = noisy.chunks(700 * width).flat_map(|block| mapper.push(block).unwrap()).collect();

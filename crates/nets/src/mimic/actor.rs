@@ -11,10 +11,10 @@ use tch::Tensor;
 
 use super::context::{extended, windows};
 use super::features::Scaler;
-use super::masker::Masker;
+use super::masker::{Masker, MaskerConfig};
 use super::perceptron::Perceptron;
 use super::{FrameFeatures, Pass, PerceptronConfig};
-use crate::layers::{self, LayerConfig, State};
+use crate::layers::{self, State};
 use crate::onnx::Graph;
 
 /// An actor's description.
@@ -26,9 +26,9 @@ pub struct ActorConfig {
     pub network: PerceptronConfig,
     /// Whether it gives a correction to the noisy frame, rather than the frame itself.
     pub residual: bool,
-    /// Those of a recurrent one, which gives a gain for each band. Without them it is a perceptron.
+    /// For a recurrent one, which gives a gain for each band. Without this it is a perceptron.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub layers: Option<Vec<LayerConfig>>,
+    pub masker: Option<MaskerConfig>,
 }
 
 /// The network.
@@ -50,8 +50,8 @@ impl Actor {
     /// Builds it. A residual one starts by changing nothing.
     pub fn new(config: ActorConfig, weights: &mut Weights) -> Self {
         let (mut scope, width) = (weights.scope(Self::FAMILY), config.features.width);
-        let body = if let Some(layers) = &config.layers {
-            Body::Masker(Masker::new(scope.scope("layers"), layers, config.network.window_frames(), width))
+        let body = if let Some(masker) = &config.masker {
+            Body::Masker(Masker::new(scope.scope("layers"), masker, config.network.window_frames(), width))
         } else {
             let init = if config.residual { Init::Constant(0.0) } else { Init::by_fan_in(config.network.width.into()) };
             Body::Perceptron(Perceptron::new(&mut scope, &config.network, [width; 2], false, init))
@@ -64,8 +64,8 @@ impl Actor {
         let config: ActorConfig = Description::network(dir, Self::FAMILY)?;
         let width = config.features.width;
         ensure!(width > 0, "{} describes an actor without features", dir.display());
-        if let Some(list) = &config.layers {
-            layers::check(list, config.network.window_frames() * width, width)
+        if let Some(masker) = &config.masker {
+            layers::check(&masker.layers, config.network.window_frames() * width, width)
                 .with_context(|| format!("{} describes layers that don't fit", dir.display()))?;
         }
         Ok(config)
@@ -91,7 +91,7 @@ impl Actor {
     pub fn forward(&self, noisy: &Tensor, lengths: &Tensor, pass: Pass) -> Tensor {
         let (scaled, context) = (self.scaler.forward(noisy), self.config.network.context);
         match &self.body {
-            Body::Masker(masker) => noisy + masker.log_gains(&extended(&scaled, lengths, context), &mut None),
+            Body::Masker(masker) => noisy + masker.log_gains(&extended(&scaled, lengths, context), &mut None, pass),
             Body::Perceptron(perceptron) => {
                 let output = perceptron.activations(&windows(&scaled, lengths, context), pass).1.view_as(noisy);
                 if self.config.residual { noisy } else { &self.scaler.mean }.addcmul(&output, &self.scaler.deviation)
@@ -107,7 +107,7 @@ impl Actor {
         let context = i64::from(self.config.network.context);
         let inner = |frames: &Tensor| frames.slice(1, context, frames.size()[1] - context, 1);
         let cleaned = catch_panic(|| match &self.body {
-            Body::Masker(masker) => inner(&noisy) + masker.log_gains(&self.scaler.forward(&noisy), state),
+            Body::Masker(masker) => inner(&noisy) + masker.log_gains(&self.scaler.forward(&noisy), state, Pass::Frozen),
             Body::Perceptron(_) => inner(&self.forward(&noisy, &lengths, Pass::Frozen)),
         })?;
         Ok(Vec::try_from(cleaned.flatten(0, -1))?)

@@ -18,7 +18,7 @@ pub use context::context_rows;
 pub use critic::{ALIGNER_DIR, Critic, CriticConfig};
 pub use features::FrameFeatures;
 pub use loss::{Matching, Mimic, WaveMimic, frame_mse};
-pub use masker::masker_layers;
+pub use masker::MaskerConfig;
 pub use perceptron::{Pass, PerceptronConfig};
 
 #[cfg(test)]

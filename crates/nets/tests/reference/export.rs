@@ -4,7 +4,7 @@ use std::path::Path;
 
 use auricle_engine::ModelFile;
 use auricle_nets::layers::arrangements::{band_lstms, plain_lstms};
-use auricle_nets::mimic::{Actor, ActorConfig, FrameFeatures, PerceptronConfig, masker_layers};
+use auricle_nets::mimic::{Actor, ActorConfig, FrameFeatures, MaskerConfig, PerceptronConfig};
 use auricle_nets::{Denoiser, DenoiserConfig, FilterConfig, Mapping, MaskConfig, upper_layers};
 use auricle_signal::stft::StftConfig;
 use auricle_tensors::Weights;
@@ -83,7 +83,7 @@ fn a_streamed_mapper_agrees_on_utterances_of_any_length() {
             features: FrameFeatures { width: 8, foreign: true, mel: None },
             network,
             residual,
-            layers: recurrent.then(|| masker_layers(&network, 8)),
+            masker: recurrent.then(|| MaskerConfig::new(&network, 8, 12.0)),
         };
         let mut weights = Weights::trainable(Device::Cpu, 1);
         let actor = Actor::new(config, &mut weights);
