@@ -10,6 +10,10 @@ from trial import PROGRAMS, ROOT, STEPS, Trial, require, steps, tensors
 # The largest relative differences from the CPU, in a loss and in an optimiser's gradients. A GPU's f32 multiplies in
 # TF32, which keeps 10 bits of each factor, and bf16 keeps 7.
 TOLERANCES = {"f32": (0.005, 0.05), "bf16": (0.03, 0.25)}
+# A loss may pass through zero, where no relative difference is small.
+LEAST_LOSS = 0.01
+# The other keys of a step's line are its losses, accuracies and times.
+NO_LOSSES = {"step", "split", "phase", "gradient_norm", "learning_rate"}
 # So much of a GPU is left to a batch that needs several times more.
 MEMORY_MIB = 1024
 
@@ -46,9 +50,12 @@ def compared(run: Path, reference: Path, precision: str = "f32") -> str:
     """Fails unless the run's losses and gradients are those of the reference."""
     ours, theirs = steps(run), steps(reference)
     require(len(ours) == len(theirs) and not any("skipped" in line for line in ours), "a step is missing or not finite")
-    # The objective is the first value after the step's place and time.
-    objectives = [next(key for key in line if key not in ("step", "split", "phase", "elapsed_s")) for line in theirs]
-    loss = max(abs(a[key] / b[key] - 1) for a, b, key in zip(ours, theirs, objectives, strict=True))
+    loss = max(
+        abs(own[key] - value) / max(abs(value), LEAST_LOSS)
+        for own, line in zip(ours, theirs, strict=True)
+        for key, value in line.items()
+        if key not in NO_LOSSES and not key.endswith(("_s", "accuracy"))
+    )
     found = gradients(run)
     gradient = max(math.dist(found[name], each) / math.hypot(*each) for name, each in gradients(reference).items())
     said = f"losses differ by {loss:.1e}, and gradients by {gradient:.1e}"

@@ -14,5 +14,5 @@ if metadata.version("torch").startswith("2.11."):
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-tar --extract --file "$bundle/programs.tar.gz" --directory "$work"
+"$python" -W ignore -m tarfile --extract "$bundle/programs.tar.xz" "$work"
 AURICLE_CACHE=$bundle/cache "$python" -B "$work/gpu/report.py" "$bundle/demo" "${1:-gpu-report.md}"

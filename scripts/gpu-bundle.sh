@@ -26,8 +26,8 @@ for program in featurize train-{gan,vad,ppg,mimic}; do strip -o "$TREE/target/re
 cp -r gpu bench $TREE
 cp recipes/gpu.toml $TREE/recipes
 cp -r "$WHEELS" $TREE/python
-# Packed, they take a third of the room.
-tar --create --gzip --exclude __pycache__ --file $BUNDLE/programs.tar.gz --directory $TREE .
+# The programs share most of their code, which a window as long as one of them finds.
+tar --create --exclude __pycache__ --directory $TREE . | xz --lzma2=preset=2,dict=64MiB >$BUNDLE/programs.tar.xz
 rm -r $TREE
 cut_trunk $BUNDLE/cache
 cp -r "$AURICLE_CACHE/lexicons" $BUNDLE/cache
