@@ -108,7 +108,7 @@ def test_submit_goes_from_the_demo_to_a_report_through_a_requeue(make, tiny_reci
     saved = re.search(r"step (\d+) is saved", log)[1]
     assert log.count("workers: 2,") == 2 and f"resuming from step {saved}\n" in log
     assert trained_steps(out / "gan") == list(range(1, steps + 1))
-    assert set(json.loads((out / "report/summary.json").read_text())["systems"]) == {"noisy", "gan"}
+    assert set(json.loads((out / "report/summary.json").read_text())["systems"]) == {"noisy", "shipped", "gan"}
 
 
 @pytest.mark.slurm
@@ -191,6 +191,6 @@ def test_the_snakemake_example_makes_a_report(root, binaries, small_corpus, tiny
     command += ["--snakefile", root / "schedulers/snakemake/Snakefile", "--config"]
     command += [f"{name}={value}" for name, value in config.items()]
     call(*command, cwd=tmp_path)
-    assert set(json.loads((out / "report/summary.json").read_text())["systems"]) == {"noisy", "gan"}
+    assert set(json.loads((out / "report/summary.json").read_text())["systems"]) == {"noisy", "shipped", "gan"}
     again = call(*command, cwd=tmp_path)
     assert "Nothing to be done" in again.stdout + again.stderr
