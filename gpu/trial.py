@@ -1,6 +1,7 @@
 """Running the bundle's programs, and reading what they write. Only the standard library is needed."""
 
 import array
+import contextlib
 import json
 import os
 import signal
@@ -43,6 +44,14 @@ def require(holds: bool, fault: str) -> None:
         raise Failed(fault)
 
 
+def end_session(leader: int) -> None:
+    """Kills all that a command started. The benchmark's trainings have process groups of their own, and never end."""
+    for entry in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(ProcessLookupError):
+            if os.getsid(int(entry.name)) == leader:
+                os.kill(int(entry.name), signal.SIGKILL)
+
+
 class Trial:
     """The device under test, the deadline, and the runs so far."""
 
@@ -71,7 +80,7 @@ class Trial:
             try:
                 stdout, stderr = run.communicate(timeout=min(patience_s, left_s))
             except subprocess.TimeoutExpired:
-                os.killpg(run.pid, signal.SIGKILL)
+                end_session(run.pid)
                 if left_s < patience_s:
                     raise Skipped("the eight minutes are over") from None
                 raise Failed(f"{Path(words[0]).name} did not end within {patience_s:.0f} s") from None

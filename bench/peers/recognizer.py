@@ -79,7 +79,6 @@ def factors(rng: np.random.Generator, share: float, count: int) -> Samples:
 
 class Recognizer(Twin):
     scope = "recognizer"
-    has_varying_shapes = True
 
     def __init__(self, run: Path, corpus: Path, device: torch.device) -> None:
         super().__init__(run, corpus, device)

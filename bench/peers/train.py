@@ -55,7 +55,7 @@ def steps(twin: Twin, workers: int, threads: int, compiled: bool = False) -> Ite
     parameters = [parameter for parameter in twin.network.train().parameters() if parameter.requires_grad]
     optimizers = optimizers_of(parameters, rates)
     average = [parameter.detach().clone() for parameter in parameters if recipe["average_decay"] > 0]
-    losses_of = torch.compile(twin.losses, dynamic=twin.has_varying_shapes) if compiled else twin.losses
+    losses_of = torch.compile(twin.losses) if compiled else twin.losses
     pinned = device.type == "cuda"
     loader = iter(DataLoader(Batches(twin), None, sampler=itertools.count(), num_workers=workers, pin_memory=pinned))
     for step in itertools.count(1):

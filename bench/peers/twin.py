@@ -22,7 +22,6 @@ class Twin(ABC):
     scope: str
     network: nn.Module
     optimizer: Json
-    has_varying_shapes = False
 
     def __init__(self, run: Path, corpus: Path, device: torch.device) -> None:
         self.run, self.corpus, self.device = run, corpus, device
