@@ -68,7 +68,7 @@ def test_a_recipes_seeds_make_one_row_with_their_mean_and_spread(printed, pairs)
         figure = summary["systems"][f"gan-{name}"]["si_sdr"]
         assert [figure["mean"], figure["seed_sd"]] == pytest.approx([np.mean(means), np.std(means, ddof=1)], abs=1e-4)
         assert figure["ci95"][0] < min(means) < max(means) < figure["ci95"][1]
-        assert any(line.startswith(f"gan-{name} &") for line in (report / "summary.tex").read_text().splitlines())
+        assert any(line.startswith(f"gan-{name} ") for line in (report / "summary.tex").read_text().splitlines())
 
 
 def test_the_users_sets_are_the_ones_held_out(printed, pairs):

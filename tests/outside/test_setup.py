@@ -142,7 +142,7 @@ def test_a_problem_gets_one_line(setup, variables, advice):
 
 def test_a_model_is_fetched_at_its_revision_and_refused_unless_its_hash_holds(setup, root, tmp_path):
     setup()
-    (request,) = [line.split()[1:] for line in fetches(tmp_path).splitlines() if " model.safetensors " in line]
+    (request,) = [line.split()[-5:] for line in fetches(tmp_path).splitlines() if " model.safetensors " in line]
     model, file, _, revision, digest = request
     assert f"{model} {revision} {file} {digest}" in (root / "scripts/models.txt").read_text()
 
