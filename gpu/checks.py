@@ -5,7 +5,7 @@ import math
 import re
 from pathlib import Path
 
-from trial import PROGRAMS, ROOT, STEPS, Trial, require, steps, tensors
+from trial import PROGRAMS, ROOT, STEPS, Failed, Trial, require, steps, tensors
 
 # The largest relative differences from the CPU, in a loss and in an optimiser's gradients. A GPU's f32 multiplies in
 # TF32, which keeps 10 bits of each factor, and bf16 keeps 7.
@@ -21,8 +21,8 @@ MEMORY_MIB = 1024
 def libraries(trial: Trial) -> str:
     linked = trial.finish(["ldd", PROGRAMS / "train-gan"]).stdout
     libtorch = re.search(r"libtorch_cpu.so => (/.*)/libtorch_cpu.so", linked)
-    require(bool(libtorch), "no libtorch 2.11: set PYTHON to a Python with that PyTorch, or LIBTORCH to its folder")
-    assert libtorch
+    if not libtorch:
+        raise Failed("no libtorch 2.11: set PYTHON to a Python with that PyTorch, or LIBTORCH to its folder")
     found = trial.run("train-gan", "--check-device", "--device", trial.device)
     back_end = Path(libtorch[1], "libtorch_cuda.so")
     if back_end.exists() and "not found" not in trial.finish(["ldd", back_end]).stdout:

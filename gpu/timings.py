@@ -3,7 +3,7 @@
 import re
 import sys
 
-from trial import ROOT, Skipped, Trial, require, steps
+from trial import ROOT, Failed, Skipped, Trial, steps
 
 SEVEN = ["gan", "vad", "recognizer", "synthesizer", "critic", "actor", "mimic"]
 TWINS = ["denoiser", "detector", "recogniser", "actor"]
@@ -33,6 +33,6 @@ def beside_twin(trial: Trial, part: str) -> str:
     ended = trial.finish([sys.executable, ROOT / "bench/speed.py", trial.demo, *flags], carried, patience_s=180)
     # The benchmark's limits are for CPUs, so its exit code says nothing here.
     row = re.search(r"^\| Training [^|]*\| (\S+) \|[^|]*\| (\S+) \| (\S+) ×", ended.stdout, re.MULTILINE)
-    require(bool(row), f"the benchmark gave no figure: {ended.stderr[-600:]}")
-    assert row
+    if not row:
+        raise Failed(f"the benchmark gave no figure: {ended.stderr[-600:]}")
     return f"{row[1]} × real time against eager PyTorch's {row[2]}: {row[3]} times as fast"

@@ -41,6 +41,12 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// An entry for each system.
+    pub fn each_alone(&self) -> Vec<Entry> {
+        let alone = |(place, name): (usize, &String)| Entry { name: name.clone(), members: vec![place] };
+        self.systems.iter().enumerate().map(alone).collect()
+    }
+
     /// The places of the systems but the baseline and the shipped model, unless there is no other. The clean speech
     /// may come last, as what the others aim for, and is not judged either.
     pub fn judged(&self) -> Range<usize> {
@@ -195,8 +201,7 @@ impl Entry {
 impl<'a> Scores<'a> {
     /// With each system by itself.
     pub fn new(plan: &'a Plan, rows: Vec<Row>) -> Self {
-        let alone = |(place, name): (usize, &String)| Entry { name: name.clone(), members: vec![place] };
-        Self { plan, rows, lineup: plan.systems.iter().enumerate().map(alone).collect() }
+        Self { plan, rows, lineup: plan.each_alone() }
     }
 
     /// The entries of the [judged](Plan::judged) systems.

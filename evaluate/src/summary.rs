@@ -202,7 +202,7 @@ impl Summary {
         let all: Vec<usize> = (0..plan.ids.len()).collect();
         let seeded: Vec<&Entry> = scores.lineup.iter().filter(|entry| entry.members.len() > 1).collect();
         // Tables show the lineup, but each model keeps figures of its own, for the gate and for programs.
-        let alone = Scores::new(plan, Vec::new()).lineup;
+        let alone = plan.each_alone();
         for entries in [&scores.lineup].into_iter().chain((!seeded.is_empty()).then_some(&alone)) {
             self.overall.add(scores, entries, &all, usize::MAX);
             for condition in &plan.conditions {

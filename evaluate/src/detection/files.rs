@@ -193,7 +193,7 @@ impl Files {
 
 impl Source for Files {
     fn identify(&self, mut identity: Identity) -> Result<Identity> {
-        identity = identity.input("truth", fingerprint::of_bytes(&serde_json::to_vec(&self.truth.turns_s)?));
+        identity = identity.input("truth", self.truth.fingerprint()?);
         if let Some(slots) = &self.audio {
             identity = identity.input("audio", audio_files::fingerprint(slots));
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use auricle_lists::{Options, read_rttm};
-use auricle_stage::{Identity, fingerprint, usage};
+use auricle_stage::{Identity, usage};
 
 use super::Detection;
 use super::panel::Panel;
@@ -42,7 +42,7 @@ pub fn family(trial: &Trial, panel: Panel, audio: &Path, rttm: &Path) -> Result<
 
 impl Source for Recordings {
     fn identify(&self, identity: Identity) -> Result<Identity> {
-        let truth = fingerprint::of_bytes(&serde_json::to_vec(&self.truth.turns_s)?);
+        let truth = self.truth.fingerprint()?;
         Ok(self.panel.identify(identity).input("truth", truth).input("audio", audio_files::fingerprint(&self.slots)))
     }
 

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use anyhow::Result;
 use auricle_lists::{Labels, Matcher, Span};
+use auricle_stage::fingerprint;
 
 use crate::audio_files::Slot;
 use crate::scores::{Listed, Problem};
@@ -32,6 +34,10 @@ impl Truth {
             turns_s: (0..ids.len()).map(turns_of).collect(),
             unpaired: strays(TRUTH, &labels, "no-audio", "the RTTM file names it, but the audio lacks it"),
         }
+    }
+
+    pub fn fingerprint(&self) -> Result<String> {
+        Ok(fingerprint::of_bytes(&serde_json::to_vec(&self.turns_s)?))
     }
 
     /// One recording's turns. If it has none, `remarks` say so.

@@ -140,7 +140,7 @@ impl Settings for ActorSettings {
 impl Section for MimicSettings {
     const STAGE: &str = "train-mimic mimic";
     const NAME: &str = "mimic";
-    const KEYS: &[&str] = &[include_str!("../../keys.txt"), auricle_mixing::KEYS];
+    const KEYS: &[&str] = ActorSettings::KEYS;
 
     fn train_mut(&mut self) -> &mut TrainSettings {
         &mut self.actor.train
