@@ -20,7 +20,7 @@ mod threads;
 mod weights;
 
 pub use adam::{AdamStep, fused_adamw};
-pub use allocator::PatientAllocator;
+pub use allocator::{PatientAllocator, Reserve};
 pub use autocast::Autocast;
 pub use backend::Backend;
 pub use group::{Group, Meeting};

@@ -48,6 +48,8 @@ pub(crate) fn keep_freed_blocks() {
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
         libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
+        // Each large request would first merge all the small blocks that the fast bins hold.
+        libc::mallopt(libc::M_MXFAST, 0);
     }
 }
 

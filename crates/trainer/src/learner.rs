@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use auricle_signal::random::{self, RngExt};
 use auricle_stage::note;
 use auricle_tensors::tensor_file::{self, Tensors};
-use auricle_tensors::{Role, memory};
+use auricle_tensors::{Reserve, Role, memory};
 
 use crate::checkpoint::{self, Best, Checkpoint, Counters, State};
 use crate::gradient::{Means, Objective, Sums};
@@ -86,7 +86,10 @@ impl<'a, F: Family> Learner<'a, F> {
         let dropout = |lane| random::stream(seed, &format!("dropout of rank {rank}, lane {lane}"), step).random();
         loop {
             let cut = self.lanes.cut(batch.ids().len(), self.piece_size());
-            match self.lanes.sums(&self.objective(), batch, cut, dropout) {
+            let reserve = Reserve::hold();
+            let sums = self.lanes.sums(&self.objective(), batch, cut, dropout);
+            drop(reserve);
+            match sums {
                 Ok(mut sums) => return world.sum(&mut sums.flat).and_then(|()| sums.means()),
                 Err(error) => self.make_room(error, cut.at_once().min(batch.ids().len()))?,
             }
