@@ -158,6 +158,13 @@ impl ShardReader {
         utterances.collect::<Result<_>>().with_context(|| format!("{}: {}", cannot_read(&self.path), place()))
     }
 
+    /// Where a row's two signals would start, if it and the later rows of its group have `samples_left` in all.
+    pub(crate) fn signal_offsets(&self, group: u64, samples_left: usize) -> Vec<u64> {
+        let bytes_left = (samples_left * size_of::<f32>()) as u64;
+        let offset = |column| Some(self.file.end_of_signals(group, column)?.saturating_sub(bytes_left));
+        [SAMPLES, NOISY].iter().map(offset).collect::<Option<_>>().unwrap_or_default()
+    }
+
     /// The ids and transcripts of a group's rows. A container with columns leaves the audio unread.
     pub(crate) fn read_transcripts(&self, group: u64) -> Result<Vec<(String, Option<String>)>> {
         let rows = self.rows(group, &[ID, TEXT])?.into_iter();

@@ -1,6 +1,7 @@
 //! The rows of one part, in id order, read through a bounded cache.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,13 +10,17 @@ use auricle_signal::quality::Quality;
 
 use crate::cache::Cache;
 use crate::container::Address;
+use crate::excerpt::{Excerpt, Outline};
 use crate::index::IndexRow;
 use crate::shard::ShardReader;
 use crate::{AudioId, Checksums, Features, FrontEnd, Utterance};
 
-/// The audio that a table keeps: four minutes at 16 kHz, enough for a batch and its babble. The rest of a
+/// The audio that a table keeps: four minutes at 16 kHz, enough for a batch. The rest of a
 /// [`Shuffle`](crate::Shuffle)'s window is left to the system's page cache, which workers share and which can shrink.
 const AUDIO_CACHE_BYTES: usize = 16 << 20;
+
+/// The outlines that a table keeps: those of about a hundred hours at 16 kHz.
+const OUTLINE_CACHE_BYTES: usize = 16 << 20;
 
 /// The shard footers that a table keeps.
 const FOOTER_CACHE_BYTES: usize = 32 << 20;
@@ -51,6 +56,7 @@ pub struct Table {
     shards: Vec<PathBuf>,
     readers: Cache<u32, ShardReader>,
     groups: Cache<(u32, u64), [Arc<Utterance>]>,
+    outlines: Cache<usize, Outline>,
 }
 
 impl Table {
@@ -82,6 +88,28 @@ impl Table {
 
     /// A row's audio and labels.
     pub fn read(&self, row: usize) -> Result<Arc<Utterance>> {
+        self.read_onwards(row).map(|mut rows| rows.swap_remove(0))
+    }
+
+    /// A stretch of a row's audio, which must lie within its length. From Parquet, only the first reads the whole row.
+    pub fn excerpt(&self, row: usize, range: Range<usize>) -> Result<Excerpt> {
+        let Row { shard, address, .. } = &self.rows[row];
+        let outline = self.outlines.get_or_load(row, || {
+            let onwards = self.read_onwards(row)?;
+            let samples_left = onwards.iter().map(|row| row.samples.len()).sum();
+            let offsets = self.with_reader(*shard, |reader| Ok(reader.signal_offsets(address.group, samples_left)))?;
+            let outline = Outline::of(&onwards[0], &offsets);
+            let bytes = outline.held_bytes();
+            anyhow::Ok((Arc::new(outline), bytes))
+        })?;
+        match outline.read(&self.shards[*shard as usize], range.clone()) {
+            Some(excerpt) => Ok(excerpt),
+            None => Ok(outline.cut(&*self.read(row)?, range)),
+        }
+    }
+
+    /// A row that fits the index, and those after it in its group.
+    fn read_onwards(&self, row: usize) -> Result<Vec<Arc<Utterance>>> {
         let Row { id, length_samples, shard, address, checksums, .. } = &self.rows[row];
         let group = self.groups.get_or_load((*shard, address.group), || {
             let rows = self.with_reader(*shard, |reader| reader.read_group(address.group))?;
@@ -91,7 +119,7 @@ impl Table {
         let found = group.get(address.row as usize);
         let found = found.filter(|found| found.id == **id && found.samples.len() == *length_samples as usize);
         let found = found.filter(|found| checksums.is_none_or(|sums| sums.fit_row(found)));
-        found.cloned().with_context(|| self.damaged(row, "row"))
+        found.map(|_| group[address.row as usize..].to_vec()).with_context(|| self.damaged(row, "row"))
     }
 
     /// A row's transcript. From Parquet, no audio is read.
@@ -182,6 +210,7 @@ impl TableBuilder {
             shards,
             readers: Cache::new(FOOTER_CACHE_BYTES),
             groups: Cache::new(AUDIO_CACHE_BYTES),
+            outlines: Cache::new(OUTLINE_CACHE_BYTES),
         }
     }
 }

@@ -74,9 +74,14 @@ impl Utterance {
         size_of::<Self>() + size_of::<f32>() * (self.samples.len() + self.noisy.as_ref().map_or(0, Vec::len))
     }
 
-    /// The audio as little-endian bytes: `samples`, then `noisy`.
+    /// `samples`, then any `noisy`.
+    pub(crate) fn signals(&self) -> impl Iterator<Item = &[f32]> {
+        std::iter::once(&self.samples).chain(&self.noisy).map(Vec::as_slice)
+    }
+
+    /// The signals as little-endian bytes.
     fn audio_as_bytes(&self) -> impl Iterator<Item = std::borrow::Cow<'_, [u8]>> {
-        std::iter::once(&self.samples).chain(&self.noisy).map(|signal| crate::floats::to_bytes(signal))
+        self.signals().map(crate::floats::to_bytes)
     }
 
     /// The CRC-32C of the audio, which a shard stores so that damage never reaches training.

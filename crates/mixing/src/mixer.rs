@@ -92,13 +92,12 @@ impl<'a> Mixer<'a> {
         let sample_rate = self.dataset.sample_rate();
         let rng = &mut random::stream(self.seed, "example", position);
         let (row, plan) = self.plan(rng, position)?;
-        let utterance = self.speech.table.read(row)?;
+        let entry = self.speech.table.entry(row);
 
         let wanted = (self.length_samples as f32 * plan.speed / plan.voice.slowness()).ceil() as usize;
-        let crop = crop(rng, utterance.samples.len(), wanted);
-        let cropped = |samples: &Vec<f32>| speed::change(&samples[crop.clone()], plan.speed);
-        let mut clean = cropped(&utterance.samples);
-        let mut recorded = utterance.noisy.as_ref().map(cropped);
+        let excerpt = self.speech.table.excerpt(row, crop(rng, entry.length_samples, wanted))?;
+        let mut clean = speed::change(&excerpt.samples, plan.speed);
+        let mut recorded = excerpt.noisy.as_ref().map(|noisy| speed::change(noisy, plan.speed));
         plan.voice.apply(rng, sample_rate, &mut clean, recorded.as_mut());
         clean.truncate(self.length_samples);
         let power_left = plan.colour(&mut clean);
@@ -116,17 +115,17 @@ impl<'a> Mixer<'a> {
         }
 
         // A crop that falls in a pause must not set the level, or its hiss would be taken for speech.
-        let speech_power = mix::power(&clean).max(0.1 * power_left.min(1.0) * mix::power(&utterance.samples));
+        let speech_power = mix::power(&clean).max(0.1 * power_left.min(1.0) * excerpt.row_power);
         let noise_start = (plan.noise_start * noisy.len() as f32) as usize;
-        if utterance.noisy.is_some() || random::chance(rng, SILENT_OPENING_SHARE) {
+        if excerpt.noisy.is_some() || random::chance(rng, SILENT_OPENING_SHARE) {
             clean[..noise_start].fill(0.0);
             noisy[..noise_start].fill(0.0);
         }
-        if utterance.noisy.is_none() {
+        if excerpt.noisy.is_none() {
             self.noises(position).add(rng, &mut noisy[noise_start..], &plan.noise_band, speech_power)?;
         }
         plan.finish(&mut clean, &mut noisy, speech_power, sample_rate);
-        Ok(Example { id: utterance.id.clone(), clean, noisy, rate_hz: plan.line.rate_hz })
+        Ok(Example { id: entry.id.into(), clean, noisy, rate_hz: plan.line.rate_hz })
     }
 
     /// The row of the training speech at `position`, and what is to become of it.

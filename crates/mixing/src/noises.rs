@@ -18,6 +18,24 @@ pub struct Rows<'a> {
     pub order: Shuffle,
 }
 
+impl Rows<'_> {
+    /// `length` samples of the row at `position`, from anywhere in it and round to its start as often as needed.
+    fn looped(&self, rng: &mut Stream, position: u64, length: usize) -> Result<Vec<f32>> {
+        let row = self.order.at(position);
+        let available = self.table.entry(row).length_samples;
+        let start = rng.random_range(0..available);
+        let read = |range| self.table.excerpt(row, range).map(|excerpt| excerpt.samples);
+        if length >= available {
+            return Ok(mix::looped(&read(0..available)?, start, length));
+        }
+        let mut samples = read(start..available.min(start + length))?;
+        if samples.len() < length {
+            samples.extend(read(0..length - samples.len())?);
+        }
+        Ok(samples)
+    }
+}
+
 /// What the noise of the example at `position` is drawn from.
 pub struct Noises<'a> {
     pub settings: &'a MixSettings,
@@ -78,12 +96,10 @@ impl Noises<'_> {
     }
 
     fn recording(&self, rng: &mut Stream, position: u64, length: usize) -> Result<Vec<f32>> {
-        let recording = self.recordings.table.read(self.recordings.order.at(position))?;
         let octaves = if random::chance(rng, SHIFTED_SHARE) { self.settings.noise_shift_octaves } else { 0.0 };
         let ratio = random::between(rng, [-octaves, octaves]).exp2();
-        let start = rng.random_range(0..recording.samples.len());
         let needed = (length as f32 * ratio).ceil() as usize + 1;
-        let mut noise = speed::change(&mix::looped(&recording.samples, start, needed), ratio);
+        let mut noise = speed::change(&self.recordings.looped(rng, position, needed)?, ratio);
         noise.truncate(length);
         if random::chance(rng, REVERSED_SHARE) {
             noise.reverse();
@@ -95,8 +111,7 @@ impl Noises<'_> {
     fn babble(&self, rng: &mut Stream, length: usize) -> Result<Vec<f32>> {
         let mut babble = vec![0.0; length];
         for ahead in 1..=rng.random_range(5..=10) {
-            let talker = self.talkers.table.read(self.talkers.order.at(self.position + ahead))?;
-            let voice = mix::looped(&talker.samples, rng.random_range(0..talker.samples.len()), length);
+            let voice = self.talkers.looped(rng, self.position + ahead, length)?;
             mix::add(&mut babble, &voice, mix::gain_for(mix::power(&voice), 1.0, random::between(rng, [-4.0, 0.0])));
         }
         Ok(babble)

@@ -4,7 +4,7 @@ use std::f32::consts::{FRAC_1_SQRT_2, TAU};
 
 use multiversion::multiversion;
 
-use crate::mix::db_to_gain;
+use crate::mix::{self, db_to_gain};
 use crate::random::{self, Stream};
 
 /// A biquad, designed by the bilinear transform. Frequencies are fractions of the sample rate, below one half.
@@ -60,19 +60,37 @@ const OFFSET: f32 = 1e-20;
 pub fn apply<const N: usize>(filters: [Biquad; N], samples: &mut [f32]) {
     let length = samples.len() / LANES;
     let (stretches, rest) = samples.split_at_mut(length * LANES);
-    let mut ends = [[[0.0; LANES]; 2]; N];
+    let mut states = [[[0.0; LANES]; 2]; N];
     for at in 0..length {
         let inputs = std::array::from_fn(|lane| stretches[lane * length + at] + OFFSET);
-        for (lane, output) in step(&filters, &mut ends, inputs).into_iter().enumerate() {
+        for (lane, output) in step(&filters, &mut states, inputs).into_iter().enumerate() {
             stretches[lane * length + at] = output;
         }
     }
-    let mut state = [[[0.0]; 2]; N];
-    for (lane, stretch) in stretches.chunks_exact_mut(length.max(1)).enumerate() {
-        ring_out(&filters, &mut state, stretch);
-        state.as_flattened_mut().iter_mut().zip(ends.as_flattened()).for_each(|([value], end)| *value += end[lane]);
+    // Each state moves on to the next stretch and rings through it. The last one's is for the rest.
+    let mut last = [[[0.0]; 2]; N];
+    let negligible = 1e-8 * size(&states) + 1e3 * OFFSET;
+    for _ in 0..LANES {
+        for (lanes, [last]) in states.as_flattened_mut().iter_mut().zip(last.as_flattened_mut()) {
+            lanes.rotate_right(1);
+            *last += std::mem::take(&mut lanes[0]);
+        }
+        for at in 0..length {
+            if at % 32 == 0 && size(&states) < negligible {
+                states = [[[0.0; LANES]; 2]; N];
+                break;
+            }
+            for (lane, output) in step(&filters, &mut states, [OFFSET; LANES]).into_iter().enumerate() {
+                stretches[lane * length + at] += output;
+            }
+        }
     }
-    rest.iter_mut().for_each(|sample| [*sample] = step(&filters, &mut state, [*sample + OFFSET]));
+    rest.iter_mut().for_each(|sample| [*sample] = step(&filters, &mut last, [*sample + OFFSET]));
+}
+
+#[inline(always)]
+fn size(states: &[[[f32; LANES]; 2]]) -> f32 {
+    mix::peak(states.as_flattened().as_flattened())
 }
 
 /// One sample of each of `L` signals.
@@ -90,19 +108,6 @@ fn step<const N: usize, const L: usize>(
         }
     }
     x
-}
-
-/// Adds what `state` gives with no input, until that is lost in rounding.
-fn ring_out<const N: usize>(filters: &[Biquad; N], state: &mut [[[f32; 1]; 2]; N], samples: &mut [f32]) {
-    let size = |state: &[[[f32; 1]; 2]; N]| state.as_flattened().iter().map(|[value]| value.abs()).sum::<f32>();
-    let negligible = 1e-8 * size(state) + 1e3 * OFFSET;
-    for block in samples.chunks_mut(32) {
-        if size(state) < negligible {
-            *state = [[[0.0]; 2]; N];
-            return;
-        }
-        block.iter_mut().for_each(|sample| *sample += step(filters, state, [OFFSET])[0]);
-    }
 }
 
 /// A random microphone or channel colour: a tilt and two bells, each within `max_db`.

@@ -6,12 +6,14 @@
 use std::f64::consts::PI;
 use std::sync::LazyLock;
 
+use multiversion::multiversion;
+
 const TAPS: usize = 16;
 const PHASES: usize = 512;
 /// Of the Nyquist rate. Speech has little energy in what folds back at the ratios in use.
 const CUTOFF: f64 = 0.95;
 
-static KERNELS: LazyLock<Vec<[f32; TAPS]>> = LazyLock::new(|| {
+static KERNELS: LazyLock<[[f32; TAPS]; PHASES]> = LazyLock::new(|| {
     let kernel = |phase: usize| {
         std::array::from_fn(|tap| {
             let distance = (tap + 1) as f64 - (TAPS / 2) as f64 - phase as f64 / PHASES as f64;
@@ -19,7 +21,7 @@ static KERNELS: LazyLock<Vec<[f32; TAPS]>> = LazyLock::new(|| {
             (sinc * (0.5 + 0.5 * (PI * distance / (TAPS / 2) as f64).cos())) as f32
         })
     };
-    (0..PHASES).map(kernel).collect()
+    std::array::from_fn(kernel)
 });
 
 /// `samples` played `ratio` times as fast: output sample `n` is the input at `n * ratio`.
@@ -30,15 +32,34 @@ pub fn change(samples: &[f32], ratio: f32) -> Vec<f32> {
     let padded = [&[0.0; TAPS / 2 - 1][..], samples, &[0.0; TAPS / 2 + 1]].concat();
     // Positions are fixed-point numbers with 32 fractional bits.
     let stride = (f64::from(ratio) * (1u64 << 32) as f64) as u64;
-    let (length, kernels) = (((samples.len() as u64) << 32).div_ceil(stride), &*KERNELS);
-    let interpolate = |position: u64| {
-        let kernel = &kernels[(((position & 0xffff_ffff) * PHASES as u64) >> 32) as usize];
-        let near = &padded[(position >> 32) as usize..][..TAPS];
-        let lanes: [f32; 4] =
-            std::array::from_fn(|lane| (0..TAPS / 4).map(|row| near[4 * row + lane] * kernel[4 * row + lane]).sum());
-        (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
-    };
-    (0..length).map(|n| interpolate(n * stride)).collect()
+    let mut changed = vec![0.0; ((samples.len() as u64) << 32).div_ceil(stride) as usize];
+    interpolate(&mut changed, &padded, stride, &KERNELS);
+    changed
+}
+
+/// A sum across a vector is slow, so each sample's is left in parts, and a block's parts are then added pairwise.
+#[multiversion(targets("x86_64+avx2"))]
+fn interpolate(output: &mut [f32], padded: &[f32], stride: u64, kernels: &[[f32; TAPS]; PHASES]) {
+    const BLOCK: usize = 64;
+    const PARTS: usize = TAPS / 2;
+    let (mut eighths, mut quarters, mut halves) = ([[0.0; PARTS]; BLOCK], [0.0; 4 * BLOCK], [0.0; 2 * BLOCK]);
+    let mut position = 0u64;
+    for block in output.chunks_mut(BLOCK) {
+        for parts in &mut eighths[..block.len()] {
+            let kernel = &kernels[(((position & 0xffff_ffff) * PHASES as u64) >> 32) as usize];
+            let near = &padded[(position >> 32) as usize..][..TAPS];
+            *parts = std::array::from_fn(|tap| near[tap] * kernel[tap] + near[PARTS + tap] * kernel[PARTS + tap]);
+            position += stride;
+        }
+        add_pairs(&mut quarters, eighths.as_flattened());
+        add_pairs(&mut halves, &quarters);
+        add_pairs(block, &halves);
+    }
+}
+
+#[inline(always)]
+fn add_pairs(sums: &mut [f32], values: &[f32]) {
+    sums.iter_mut().zip(values.as_chunks().0).for_each(|(sum, [first, second])| *sum = first + second);
 }
 
 #[cfg(test)]

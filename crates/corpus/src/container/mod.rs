@@ -120,6 +120,11 @@ impl Reader {
         Ok(rows)
     }
 
+    /// The offset at which a group's signals end, if they lie there one after the other as plain floats.
+    pub(crate) fn end_of_signals(&self, group: u64, column: &Column) -> Option<u64> {
+        self.0.end_of_signals(group, column)
+    }
+
     /// Where a row's value is, in words for an error message.
     pub(crate) fn locate(&self, at: Address, column: &Column) -> String {
         self.0.locate(at, column)

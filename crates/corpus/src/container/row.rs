@@ -126,6 +126,10 @@ pub(super) trait Source: Send + Sync {
     fn rows_in(&self, _group: u64) -> usize {
         1
     }
+    /// The offset at which a group's signals end, if they lie there one after the other as plain floats.
+    fn end_of_signals(&self, _group: u64, _column: &Column) -> Option<u64> {
+        None
+    }
     fn locate(&self, at: Address, column: &Column) -> String;
     /// Roughly the memory that the open file takes.
     fn held_bytes(&self) -> usize;

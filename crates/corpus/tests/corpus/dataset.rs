@@ -61,6 +61,40 @@ fn shards_and_containers_change_nothing_that_is_read() {
 }
 
 #[test]
+fn an_excerpt_is_its_stretch_of_the_row_in_every_container() {
+    for (format, paired) in FORMATS.into_iter().flat_map(|format| [(format, false), (format, true)]) {
+        let dir = TempDir::new().unwrap();
+        let rows: Vec<_> = (0..12).map(|n| row(n, 1 + 2048 * n + n % 2, paired)).collect();
+        let table = table(dir.path(), format, 2, &rows);
+        for (n, row) in rows.iter().enumerate() {
+            let length = row.samples.len();
+            for range in [0..length, length / 3..length / 2, length - 1..length, length..length] {
+                let excerpt = table.excerpt(n, range.clone()).unwrap();
+                assert_eq!(excerpt.samples, row.samples[range.clone()]);
+                assert_eq!(excerpt.noisy.as_deref(), row.noisy.as_ref().map(|noisy| &noisy[range]));
+                assert_eq!(excerpt.row_power, auricle_signal::mix::power(&row.samples));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_later_excerpt_reads_only_its_own_blocks_and_checks_them() {
+    // The second row pushes the first out of the cache of audio.
+    let (dir, rows) = (TempDir::new().unwrap(), [row(0, 200_000, true), row(1, 2_100_000, true)]);
+    let table = table(dir.path(), Format::Parquet, 2, &rows);
+    assert!(table.excerpt(0, 0..10).is_ok() && table.read(1).is_ok());
+    let shard = dir.path().join("1-of-2.parquet");
+    let mut bytes = fs::read(&shard).unwrap();
+    let amid_the_clean_side = bytes.len() / 4;
+    bytes[amid_the_clean_side] ^= 1;
+    fs::write(&shard, bytes).unwrap();
+    assert_eq!(table.excerpt(0, 5000..9000).unwrap().samples, rows[0].samples[5000..9000]);
+    let error = format!("{:#}", table.excerpt(0, 90_000..110_000).unwrap_err());
+    assert!(error.contains("1-of-2.parquet") && error.contains("fails its checksum"), "{error}");
+}
+
+#[test]
 fn features_are_read_where_the_settings_match_and_a_checksum_exists_and_else_computed() {
     let (dir, row) = (TempDir::new().unwrap(), row(0, 100, false));
     let stored = Features { width: 2, values: vec![1.0, 2.0] };

@@ -14,7 +14,7 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::basic::Encoding;
 use parquet::column::page::Page;
-use parquet::file::metadata::RowGroupMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 
 use crate::container::row::{Address, Column, Kind, NUM_SAMPLES, Row, Rows, Source};
@@ -51,6 +51,11 @@ impl Source for Reader {
 
     fn rows_in(&self, group: u64) -> usize {
         self.footer.metadata().row_groups().get(group as usize).map_or(0, |group| group.num_rows().max(0) as usize)
+    }
+
+    fn end_of_signals(&self, group: u64, column: &Column) -> Option<u64> {
+        let (start, length) = chunk_of(self.group(group).ok()?, column.name).ok()?.byte_range();
+        Some(start + length)
     }
 
     fn locate(&self, at: Address, _column: &Column) -> String {
@@ -150,9 +155,7 @@ impl Reader {
     /// one for each sample, would take several times as long as all the rest.
     fn read_floats(&self, group: u64, name: &str) -> Result<Vec<f32>> {
         let group = self.group(group)?;
-        let named = |path: &[String]| path.first().is_some_and(|root| root == name);
-        let column = group.columns().iter().find(|column| named(column.column_path().parts()));
-        let column = column.with_context(|| format!("there is no column {name}"))?;
+        let column = chunk_of(group, name)?;
         let mut values = Vec::with_capacity(column.num_values().clamp(0, column.compressed_size() / 4) as usize);
         for page in
             SerializedPageReader::new(Arc::new(File::open(&self.path)?), column, group.num_rows() as usize, None)?
@@ -167,6 +170,12 @@ impl Reader {
         }
         Ok(values)
     }
+}
+
+fn chunk_of<'a>(group: &'a RowGroupMetaData, name: &str) -> Result<&'a ColumnChunkMetaData> {
+    let named = |path: &[String]| path.first().is_some_and(|root| root == name);
+    let chunk = group.columns().iter().find(|chunk| named(chunk.column_path().parts()));
+    chunk.with_context(|| format!("there is no column {name}"))
 }
 
 fn fill(row: &mut Row, column: &Column, values: &ArrayRef, index: usize) -> Result<()> {
