@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::f64::consts::PI;
 
+use auricle_signal::mix;
 use num_integer::gcd;
 
 /// Frequencies are shares of the lower rate's Nyquist frequency.
@@ -21,7 +22,7 @@ const OCTAVE: Filter = Filter { cutoff: 1.0, transition: 0.1, rejection_db: 60.0
 /// The response of SoX's high quality, which librosa reads files with.
 const SOX: Filter = Filter { cutoff: 0.9568, transition: 0.0864, rejection_db: 126.0 };
 
-/// Taps are summed in this many independent lanes, which the compiler turns into vector instructions.
+/// A multiple of this many taps is summed fastest.
 const LANES: usize = 16;
 
 pub(crate) struct Polyphase {
@@ -70,7 +71,7 @@ impl Polyphase {
         (0..(samples.len() * self.up).div_ceil(self.down))
             .map(|index| {
                 let position = index * self.down + self.half_len;
-                dot(&self.phases[position % self.up], &padded[position / self.up..][..width])
+                mix::dot(&self.phases[position % self.up], &padded[position / self.up..][..width])
             })
             .collect()
     }
@@ -79,16 +80,6 @@ impl Polyphase {
 /// Audio as DNSMOS's authors give it to their network, whose ratings move by hundredths with the filter.
 pub fn resample_as_librosa(samples: &[f32], from_rate: u32, to_rate: u32) -> Cow<'_, [f32]> {
     Polyphase::with(&SOX, from_rate, to_rate).apply(samples)
-}
-
-fn dot(taps: &[f32], samples: &[f32]) -> f32 {
-    let mut lanes = [0.0f32; LANES];
-    for (taps, samples) in taps.as_chunks::<LANES>().0.iter().zip(samples.as_chunks::<LANES>().0) {
-        for lane in 0..LANES {
-            lanes[lane] += taps[lane] * samples[lane];
-        }
-    }
-    lanes.iter().sum()
 }
 
 /// The power series; 25 terms reach double precision for the arguments of this window.

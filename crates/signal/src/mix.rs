@@ -14,7 +14,7 @@ pub fn power(samples: &[f32]) -> f32 {
 
 /// The sum of the products of two signals' samples, as far as the shorter goes.
 #[multiversion(targets("x86_64+avx2"))]
-pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     let length = a.len().min(b.len());
     let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<16>(), b[..length].as_chunks::<16>());
     // Separate lanes let the compiler vectorise the sum.
