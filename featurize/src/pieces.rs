@@ -31,6 +31,8 @@ impl Side {
 
     /// Decodes until more than `samples` are at hand, or the recording ends.
     fn fill(&mut self, samples: usize, settings: &Settings) -> Result<(), Doubt> {
+        let left = self.reader.expected_samples().unwrap_or(0).saturating_sub(self.decoded);
+        self.buffer.reserve((left as usize).min(samples.saturating_sub(self.buffer.len())));
         while !self.ended && self.buffer.len() <= samples {
             let block = self.reader.next_block()?.unwrap_or_default();
             judge::level(block)?;

@@ -31,6 +31,11 @@ impl Prepared {
     }
 }
 
+/// Adds `xᵀ × x` to `output`, for rows of `inputs` values.
+pub fn add_gram(output: &mut [f32], x: &[f32], inputs: usize) {
+    product::add_outer(output, Matrix::new(x, inputs), Matrix::new(x, inputs));
+}
+
 /// Adds to the gradients of the weight and the bias.
 pub fn add_parameter_gradients(d_weight: &mut [f32], d_bias: &mut [f32], d_y: &[f32], x: &[f32]) {
     let (outputs, inputs) = (d_bias.len(), d_weight.len() / d_bias.len());

@@ -2,7 +2,8 @@
 //! lay it out again in each call, which at a few rows costs as much as the product.
 
 use crate::dispatch::vectorised;
-use crate::tile::{self, Line, PANEL, ROWS, Rows};
+pub use crate::tile::Onto;
+use crate::tile::{self, Line, PANEL, ROWS, Rows, Target};
 
 /// The rows that [`add_outer`] takes at a time, so that they stay in the cache.
 pub const BLOCK_ROWS: usize = 128;
@@ -58,48 +59,32 @@ vectorised! {
     }
 }
 
-/// What a product is added to.
-#[derive(Clone, Copy)]
-pub enum Onto<'a> {
-    Zero,
-    /// This row, for every row.
-    Bias(&'a [f32]),
-    /// What the output holds.
-    Output,
-}
-
 vectorised! {
     /// `output = onto + left × right`.
     pub fn multiply(output: &mut [f32], onto: Onto, left: Matrix, right: &Packed) {
         let ([rows, depth], [down, across], columns) = (left.shape, left.strides, right.shape[1]);
         assert_eq!([depth, output.len()], [right.shape[0], rows * columns]);
-        let (tile, mut sums) = (tile::forms().last().expect("one form runs anywhere"), [Line::default(); ROWS]);
+        let tile = tile::forms().last().expect("one form runs anywhere");
         for (output, top) in output.chunks_mut(ROWS * columns).zip((0..rows).step_by(ROWS)) {
             // Past the last row, that row is computed again and dropped.
             let starts = std::array::from_fn(|row| (top + row).min(rows - 1) * down);
             let rows = Rows { values: left.values, starts, stride: across };
+            let height = if output.len() == columns { 1 } else { ROWS };
             for (panel, first) in right.lines.chunks_exact(depth).zip((0..columns).step_by(PANEL)) {
-                tile(&mut sums[..if output.len() == columns { 1 } else { ROWS }], &rows, panel);
-                for (row, Line(sums)) in output.chunks_exact_mut(columns).zip(&sums) {
-                    let row = &mut row[first..];
-                    match row.first_chunk_mut::<PANEL>() {
-                        Some(whole) => store(whole, sums, onto, first),
-                        None => store(row, sums, onto, first),
-                    }
+                let onto = if let Onto::Bias(bias) = onto { Onto::Bias(&bias[first..]) } else { onto };
+                if output.len() == height * columns && first + PANEL <= columns {
+                    tile(&mut Target { values: &mut output[first..], stride: columns, height, onto }, &rows, panel);
+                    continue;
+                }
+                // At an edge, the tile is larger than what is left of the output.
+                let mut sums = [[0.0; PANEL]; ROWS];
+                let values = sums.as_flattened_mut();
+                tile(&mut Target { values, stride: PANEL, height, onto: Onto::Zero }, &rows, panel);
+                for (row, sums) in output.chunks_exact_mut(columns).zip(&sums) {
+                    tile::store(&mut row[first..], sums, onto);
                 }
             }
         }
-    }
-}
-
-#[inline(always)]
-fn store(output: &mut [f32], sums: &[f32; PANEL], onto: Onto, first: usize) {
-    let length = output.len();
-    let pairs = output.iter_mut().zip(sums);
-    match onto {
-        Onto::Zero => pairs.for_each(|(output, sum)| *output = *sum),
-        Onto::Bias(bias) => pairs.zip(&bias[first..][..length]).for_each(|((output, sum), bias)| *output = sum + bias),
-        Onto::Output => pairs.for_each(|(output, sum)| *output += sum),
     }
 }
 

@@ -94,7 +94,8 @@ impl MelConfig {
             place.and_then(|place| held.get(place)).copied().unwrap_or(0.0)
         };
         let inside = start.clamp(0, length) as usize - held_from..end.min(length) as usize - held_from;
-        let mut stretch: Vec<f32> = (start..0).map(outside).collect();
+        let mut stretch = Vec::with_capacity((end - start) as usize);
+        stretch.extend((start..0).map(outside));
         stretch.extend_from_slice(&held[inside]);
         stretch.extend((length.max(start)..end).map(outside));
         stretch

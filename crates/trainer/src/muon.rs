@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use auricle_tensors::Backend;
+use auricle_tensors::{Backend, fused};
 use tch::Tensor;
 
 /// Whether Muon moves this tensor. Vectors and narrow matrices have too few directions, and are left to Adam.
@@ -14,7 +14,7 @@ pub fn suits(parameter: &Tensor) -> bool {
 /// Each matrix's direction, scaled to the usual size of Adam's update, so that both take one learning rate.
 pub fn directions(backend: Backend, momenta: &[Tensor]) -> Vec<Tensor> {
     if backend == Backend::Kernels {
-        return momenta.iter().map(|momentum| direction(momentum, |a, b| backend.linear(a, b, None))).collect();
+        return momenta.iter().map(|momentum| direction(momentum, fused::gram, fused::product)).collect();
     }
     // A GPU's time goes into launches, so the matrices of one shape take their rounds together.
     let mut by_shape = BTreeMap::<_, Vec<_>>::new();
@@ -24,13 +24,13 @@ pub fn directions(backend: Backend, momenta: &[Tensor]) -> Vec<Tensor> {
     let mut found = BTreeMap::new();
     for indices in by_shape.into_values() {
         let stacked = Tensor::stack(&indices.iter().map(|&index| &momenta[index]).collect::<Vec<_>>(), 0);
-        found.extend(indices.into_iter().zip(direction(&stacked, |a, b| a.matmul(&b.mt())).unbind(0)));
+        found.extend(indices.into_iter().zip(direction(&stacked, |x| x.mt().matmul(x), Tensor::matmul).unbind(0)));
     }
     found.into_values().collect()
 }
 
-/// For the matrices in the last two axes. `product` multiplies its first by the transpose of its second.
-fn direction(momentum: &Tensor, product: impl Fn(&Tensor, &Tensor) -> Tensor) -> Tensor {
+/// For the matrices in the last two axes. `gram_of` multiplies a matrix's transpose by it.
+fn direction(momentum: &Tensor, gram_of: fn(&Tensor) -> Tensor, product: fn(&Tensor, &Tensor) -> Tensor) -> Tensor {
     /// Of the odd quintic that each round applies to the singular values.
     const TERMS: [f64; 3] = [3.4445, -4.7750, 2.0315];
     let shape = momentum.size();
@@ -40,8 +40,7 @@ fn direction(momentum: &Tensor, product: impl Fn(&Tensor, &Tensor) -> Tensor) ->
     let mut tall = if is_wide { momentum.mt().contiguous() } else { momentum.shallow_clone() } / (norm + 1e-20);
     let identity = Tensor::eye(rows.min(columns), (tall.kind(), tall.device())) * TERMS[0];
     for _ in 0..5 {
-        let wide = tall.mt().contiguous();
-        let gram = product(&wide, &wide);
+        let gram = gram_of(&tall);
         tall = product(&tall, &(product(&gram, &gram) * TERMS[2] + gram * TERMS[1] + &identity));
     }
     let scale = 0.2 * (rows.max(columns) as f64).sqrt();

@@ -3,6 +3,7 @@
 mod layers;
 mod losses;
 mod lstm;
+mod matrices;
 #[cfg(test)]
 mod tests;
 
@@ -12,6 +13,7 @@ pub use self::layers::depthwise;
 pub(crate) use self::layers::{layer_norm, linear};
 pub use self::losses::{ctc, spectral_errors};
 pub(crate) use self::lstm::lstm;
+pub use self::matrices::{gram, product};
 
 const FLOATS: (Kind, Device) = (Kind::Float, Device::Cpu);
 
