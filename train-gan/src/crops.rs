@@ -6,6 +6,7 @@ use anyhow::Result;
 use auricle_corpus::Dataset;
 use auricle_mixing::{Band, Example, Mixer};
 use auricle_nets::padded::Waves;
+use auricle_tensors::padded_rows;
 use auricle_trainer::{Examples, batch};
 use tch::Tensor;
 
@@ -50,13 +51,7 @@ impl Examples for Crops<'_> {
 
 /// `width` is at least the longest example's length.
 pub fn padded_batch(examples: &[Example], width: usize) -> Pairs {
-    let side = |samples: fn(&Example) -> &[f32]| {
-        let mut padded = vec![0.0; examples.len() * width];
-        for (row, samples) in padded.chunks_mut(width).zip(examples.iter().map(samples)) {
-            row[..samples.len()].copy_from_slice(samples);
-        }
-        Tensor::from_slice(&padded).view([-1, width as i64])
-    };
+    let side = |samples: fn(&Example) -> &[f32]| padded_rows(examples.iter().map(samples), width);
     let lengths: Vec<_> = examples.iter().map(|example| example.clean.len() as i64).collect();
     let rates: Vec<_> = examples.iter().map(|example| i64::from(example.rate_hz)).collect();
     Pairs {

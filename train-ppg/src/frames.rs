@@ -7,6 +7,7 @@ use auricle_corpus::{FeatureSpec, FrontEnd, Shuffle, Table};
 use auricle_nets::ppg::{MelFeatures, MelFeaturesConfig};
 use auricle_signal::mel::MelConfig;
 use auricle_signal::random::{SliceRandom, stream};
+use auricle_tensors::padded_rows;
 use auricle_trainer::TrainSettings;
 use tch::Tensor;
 
@@ -76,14 +77,10 @@ pub fn warp(values: &mut [f32], sources: &[f32]) {
 }
 
 /// The matrices as `[batch, frames, width]`, padded with zeros.
-pub fn padded<'a>(matrices: impl Iterator<Item = &'a [f32]> + Clone, width: usize) -> Tensor {
+pub fn padded<'a>(matrices: impl ExactSizeIterator<Item = &'a [f32]> + Clone, width: usize) -> Tensor {
     let frames = matrices.clone().map(|values| values.len() / width).fold(1, usize::max);
-    let (size, mut all) = (frames.next_multiple_of(PADDING_FRAMES) * width, Vec::new());
-    for (index, values) in matrices.enumerate() {
-        all.extend_from_slice(values);
-        all.resize((index + 1) * size, 0.0);
-    }
-    Tensor::from_slice(&all).view([-1, (size / width) as i64, width as i64])
+    let frames = frames.next_multiple_of(PADDING_FRAMES);
+    padded_rows(matrices, frames * width).view([-1, frames as i64, width as i64])
 }
 
 /// A shuffle in which each batch has examples of similar length.

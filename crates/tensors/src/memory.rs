@@ -2,6 +2,10 @@
 
 use tch::Device;
 
+/// glibc's own limit. A larger block is always mapped afresh.
+const LARGEST_HEAP_BYTES: usize = 32 << 20;
+const HUGE_PAGE_BYTES: usize = 2 << 20;
+
 const NO_KERNEL: &str = "could not create a primitive";
 
 /// How libtorch, oneDNN, MKL, the C++ library, CUDA, cuBLAS, cuDNN and cuFFT each report a failed allocation.
@@ -43,13 +47,22 @@ pub fn give_up_onednn(message: &str) -> bool {
 
 /// Each step frees and takes the same large blocks; returning them to the system would fault every page in again.
 pub(crate) fn keep_freed_blocks() {
-    const LARGEST_HEAP_BLOCK: i32 = 32 << 20;
     // SAFETY: `mallopt` takes plain integers and locks the allocator itself.
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_HEAP_BLOCK);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_HEAP_BYTES as i32);
         libc::mallopt(libc::M_TRIM_THRESHOLD, i32::MAX);
         // Each large request would first merge all the small blocks that the fast bins hold.
         libc::mallopt(libc::M_MXFAST, 0);
+    }
+}
+
+/// For a block that is about to be filled. Faulting a fresh one in by small pages takes longer than filling it.
+pub(crate) fn prefer_huge_pages(block: &mut [f32]) {
+    if size_of_val(block) > LARGEST_HEAP_BYTES {
+        let first = block.as_ptr().align_offset(HUGE_PAGE_BYTES);
+        let pages = &mut block[first..];
+        // SAFETY: the range lies in the block, and the advice changes no value. A kernel without such pages refuses it.
+        unsafe { libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE) };
     }
 }
 

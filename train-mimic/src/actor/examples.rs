@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use auricle_corpus::{Cache, FrontEnd, Part, Shuffle};
 use auricle_mixing::{Mixer, crop};
 use auricle_signal::random::stream;
+use auricle_tensors::padded_rows;
 use auricle_trainer::{Examples, batch};
 use tch::Tensor;
 
@@ -90,11 +91,7 @@ impl Examples for Stretches<'_> {
         let width = self.source.features.width;
         let size = pairs.iter().map(|pair| pair[0].len()).fold(width, usize::max);
         let side = |side: usize| {
-            let mut padded = vec![0.0; pairs.len() * size];
-            for (row, pair) in padded.chunks_exact_mut(size).zip(&pairs) {
-                row[..pair[side].len()].copy_from_slice(&pair[side]);
-            }
-            Tensor::from_slice(&padded).view([pairs.len() as i64, -1, width as i64])
+            padded_rows(pairs.iter().map(|pair| &pair[side][..]), size).view([pairs.len() as i64, -1, width as i64])
         };
         let frames: Vec<_> = pairs.iter().map(|pair| (pair[0].len() / width) as i64).collect();
         Ok(Pairs { ids, clean: side(0).into(), noisy: side(1).into(), frames: Tensor::from_slice(&frames).into() })
