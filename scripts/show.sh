@@ -57,6 +57,15 @@ show_run() {
   fi
 }
 
+# model_flag FAMILY FOLDER: where the verdict is for the shipped model, the flag stands in a comment.
+model_flag() {
+  if grep -qs "^$1: Keep the shipped model" "$OUT/report/verdict.txt"; then
+    echo "  # or, for yours, --model $2"
+  else
+    echo "--model $2"
+  fi
+}
+
 # shellcheck disable=SC2154
 conclude() {
   local made=("${planned[@]:1:${#planned[@]}-2}") infer=${BINARIES#"$PWD/"}/infer out
@@ -69,9 +78,9 @@ conclude() {
   if [[ -n ${variants[0]} ]]; then
     echo "The tables for a paper are in $OUT/report/summary.tex."
   elif contains gan "${made[@]}"; then
-    echo "Next: $infer enhance RECORDINGS cleaned/ --model $out/gan"
+    echo "Next: $infer enhance RECORDINGS cleaned/ $(model_flag Enhancement "$out/gan")"
   elif contains vad "${made[@]}"; then
-    echo "Next: $infer vad RECORDINGS speech/ --format rttm --model $out/vad"
+    echo "Next: $infer vad RECORDINGS speech/ --format rttm $(model_flag Detection "$out/vad")"
   elif contains mimic "${made[@]}"; then
     echo "Next: $infer map RECORDINGS features/ --model $out/mimic"
   else

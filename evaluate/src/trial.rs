@@ -39,10 +39,12 @@ impl<'a> Trial<'a> {
         Ok(Self { dataset, split, aside, args, settings })
     }
 
-    /// The `built_in` model to score beside `models`, unless it is unwanted or already among them.
+    /// The `built_in` model to score beside `models`, unless it is unwanted or already among them. A fine-tuning that
+    /// kept its first weights still has to be judged against it.
     pub fn shipped(&self, built_in: ModelFile, models: &[Model]) -> Option<ModelFile> {
         let is_it = |model: &Model| {
-            model.name == SHIPPED || ModelFile::read(&model.dir).is_ok_and(|file| file.bytes == built_in.bytes)
+            let is_copy = || ModelFile::read(&model.dir).is_ok_and(|file| file.bytes == built_in.bytes);
+            model.name == SHIPPED || (model.manifest.is_none() && is_copy())
         };
         (self.settings.shipped && !models.iter().any(is_it)).then_some(built_in)
     }

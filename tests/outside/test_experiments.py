@@ -84,6 +84,7 @@ def test_the_users_sets_are_the_ones_held_out(printed, pairs):
 def test_a_run_prints_headings_and_ends_with_the_decision(make, printed, variables):
     assert "[8/8]" in printed.stderr and "validation" not in printed.stderr
     assert "Keep the shipped model" in printed.stdout and len(printed.stdout.splitlines()) < 8
+    assert "--model" not in printed.stdout.splitlines()[-1].partition("#")[0]
     assert make("all", **variables).stderr.count("up to date") == 8
 
 

@@ -378,3 +378,17 @@ def test_the_shipped_models_are_scored_as_infer_runs_them_at_any_rate(run, root,
     run("infer", "enhance", noisy, tmp_path / "cleaned.wav")
     scored = soundfile.read(next((tmp_path / "out/audio/denoiser").rglob(noisy.name)))[0]
     assert np.abs(scored - soundfile.read(tmp_path / "cleaned.wav")[0]).max() < 2e-3
+
+
+def test_a_tuning_that_kept_the_shipped_weights_is_judged_and_a_few_utterances_decide_nothing(
+    run, root, small_corpus, tiny_recipe, tmp_path
+):
+    data, vad = tmp_path / "data", tmp_path / "vad"
+    inputs = ["--speech", small_corpus / "speech", "--noise", small_corpus / "noise", "--recipe", tiny_recipe]
+    run("featurize", *inputs, "--out", data)
+    frozen = ["--init-from", root / "pretrained/detector", "--set", "optimizer.learning_rate=1e-30"]
+    run("train-vad", "--data", data, "--out", vad, "--steps", 1, "--set", "valid_utterances=2", *frozen)
+    assert (vad / "model.onnx").read_bytes() == (root / "pretrained/detector/model.onnx").read_bytes()
+    run("evaluate", "models", "--data", data, "--model", vad, "--out", tmp_path / "out")
+    verdict = (tmp_path / "out/verdict.txt").read_text()
+    assert "Keep the shipped model: vad cannot be compared with shipped on fewer than 5 utterances" in verdict

@@ -22,7 +22,9 @@ impl ModelFile {
         let given = path.as_ref();
         let path = if given.is_dir() { given.join(ONNX_FILE) } else { given.to_owned() };
         let name = path.display().to_string();
-        let advice = if given.is_dir() { ". Only a denoiser, a causal detector and a mapper have one" } else { "" };
+        let advice =
+            ". Only a denoiser, a causal detector and a mapper have one, each in its own folder, such as OUT/gan";
+        let advice = if given.is_dir() { advice } else { "" };
         let bytes = std::fs::read(&path).map_err(|error| Error::Unreadable {
             model: name.clone(),
             cause: format!("{error}{advice}"),

@@ -2,11 +2,14 @@
 
 use crate::metric::Metric;
 use crate::scores::{BASELINES, NOISY, SHIPPED, Scores};
-use crate::summary::{Direction, Summary};
+use crate::summary::{Direction, FEWEST_FOR_A_DIRECTION, Summary};
 use crate::tables::Cell;
 
 /// Below this many utterances, a percentile bootstrap is noticeably too sure of itself.
 const FEW_UTTERANCES: usize = 20;
+
+/// `make all` looks for these words, to name the right model in its last line.
+const KEEP: &str = "Keep the shipped model";
 
 pub struct Verdict {
     pub headline: String,
@@ -43,8 +46,10 @@ pub fn of(scores: &Scores, summary: &Summary) -> Verdict {
         metrics.iter().filter(goes).map(|metric| metric.label).collect()
     };
     let directions = [Direction::Better, Direction::Worse, Direction::Unclear].map(going);
+    let utterances = comparison.mean(leader, ranking).count;
     let headline = match (&summary.choice, against) {
         (Some(choice), _) => choice.sentence.clone(),
+        (None, Some(other)) if utterances < FEWEST_FOR_A_DIRECTION => undecided(leader, other),
         (None, Some(SHIPPED)) => advice(leader, directions),
         (None, Some(other)) => sentence(leader, other, directions),
         (None, None) => {
@@ -61,7 +66,7 @@ pub fn of(scores: &Scores, summary: &Summary) -> Verdict {
         }),
     });
 
-    let mut support = vec![basis(comparison.mean(leader, ranking).count, summary.seeds.get(leader).map(Vec::len))];
+    let mut support = vec![basis(utterances, summary.seeds.get(leader).map(Vec::len))];
     if let Some(second) = rivals.get(1).filter(|_| chosen.is_none()) {
         let gap = comparison.difference(leader, second, ranking).or(comparison.difference(second, leader, ranking));
         let clear = gap.is_some_and(|gap| gap.direction(ranking) != Direction::Unclear);
@@ -84,9 +89,14 @@ fn advice(system: &str, directions: [Vec<&str>; 3]) -> String {
     let opening = match [directions[0].is_empty(), directions[1].is_empty()] {
         [false, true] => format!("Use {system}"),
         [false, false] => "Listen before you choose".to_owned(),
-        [true, _] => "Keep the shipped model".to_owned(),
+        [true, _] => KEEP.to_owned(),
     };
     format!("{opening}: {}", sentence(system, SHIPPED, directions))
+}
+
+fn undecided(system: &str, other: &str) -> String {
+    let reason = format!("{system} cannot be compared with {other} on fewer than {FEWEST_FOR_A_DIRECTION} utterances");
+    if other == SHIPPED { format!("{KEEP}: {reason}") } else { reason }
 }
 
 fn sentence(system: &str, baseline: &str, [better, worse, unclear]: [Vec<&str>; 3]) -> String {
