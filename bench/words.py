@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 from harness.audio import RATE_HZ, recordings
-from harness.programs import ROOT, auricle, run
+from harness.programs import ROOT, Command, auricle, run
 
 BATCH = 8
 # Enough for 30 s of read speech. It bounds what one endless repetition can cost.
@@ -78,15 +78,20 @@ def main(scratch: Path) -> None:
     parser.add_argument("--actors", type=named, nargs="*", default=[], metavar="NAME=DIR", help="made for Whisper")
     shipped = [("shipped denoiser", ROOT / "pretrained/denoiser")]
     parser.add_argument("--denoisers", type=named, nargs="*", default=shipped, metavar="NAME=DIR")
+    parser.add_argument("--limit", default="6", metavar="DB", help="each denoiser also runs with this attenuation limit")
     parser.add_argument("--recognizers", nargs="+", default=["openai/whisper-tiny", "openai/whisper-base"])
     parser.add_argument("--sides", nargs="+", choices=["noisy", "clean"], default=["noisy", "clean"])
     args = parser.parse_args()
     transformers.logging.set_verbosity_error()
     said = dict(line.split(maxsplit=1) for line in (args.corpus / "text").read_text().splitlines())
-    for task, models in [("enhance", args.denoisers), ("map", args.actors)]:
-        for name, model in models:
-            for side in args.sides:
-                run(auricle("infer", task, args.corpus / side, f"{scratch / side / name}/", "--model", model))
+    denoisers: dict[str, Command] = {}
+    for name, model in args.denoisers:
+        denoisers[name] = ["enhance", "--model", model]
+        denoisers[f"{name}, {args.limit} dB at most"] = [*denoisers[name], "--attenuation-limit", args.limit]
+    actors: dict[str, Command] = {name: ["map", "--model", model] for name, model in args.actors}
+    for name, task in (denoisers | actors).items():
+        for side in args.sides:
+            run(auricle("infer", *task, args.corpus / side, f"{scratch / side / name}/"))
 
     for model_name in args.recognizers:
         recogniser = Recogniser(model_name, said)
@@ -97,8 +102,8 @@ def main(scratch: Path) -> None:
             systems: dict[str, Callable[[str], Features]] = {
                 "unprocessed": partial(recogniser.of_audio, args.corpus / side)
             }
-            systems |= {name: partial(recogniser.of_audio, scratch / side / name) for name, _ in args.denoisers}
-            systems |= {name: partial(stored, scratch / side / name) for name, _ in args.actors}
+            systems |= {name: partial(recogniser.of_audio, scratch / side / name) for name in denoisers}
+            systems |= {name: partial(stored, scratch / side / name) for name in actors}
             earlier: list[Counts] = []
             for name, features_of in systems.items():
                 errors = recogniser.errors(features_of)
