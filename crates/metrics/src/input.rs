@@ -1,5 +1,7 @@
 //! What every audio measure asks of its input, and why a score can fail.
 
+use auricle_signal::mix;
+
 /// Why a measure has no value for its input.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Error {
@@ -57,7 +59,7 @@ pub(crate) fn check_lengths(reference: usize, estimate: usize) -> Result<()> {
 
 pub(crate) fn check_pair(clean: &[f32], estimate: &[f32]) -> Result<()> {
     check_lengths(clean.len(), estimate.len())?;
-    if !clean.iter().chain(estimate).all(|sample| sample.is_finite()) {
+    if !(mix::peak(clean).is_finite() && mix::peak(estimate).is_finite()) {
         return Err(Error::NotFinite);
     }
     if is_silent(clean) { Err(Error::SilentReference) } else { Ok(()) }

@@ -25,7 +25,7 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     lanes.iter().sum::<f32>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
 }
 
-/// The largest magnitude.
+/// The largest magnitude, or NaN if any sample is.
 #[multiversion(targets("x86_64+avx2"))]
 pub fn peak(samples: &[f32]) -> f32 {
     // Magnitudes order as their bits do, and an integer maximum vectorises.

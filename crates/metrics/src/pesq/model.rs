@@ -9,6 +9,7 @@
 use ::pesq::input::AlignedPair;
 use ::pesq::types::{RATE_8K, RATE_16K, Rate, SignalBuffer};
 use ::pesq::{PesqError, disturbance, dsp, input_buffers, input_filters, psychoacoustic, score, utterances, vad};
+use auricle_signal::mix;
 
 use super::{Band, Error, Result, WIDE_BAND_RATE};
 use crate::input::is_silent;
@@ -31,7 +32,7 @@ pub(super) fn mos_lqo(clean: &[f32], estimate: &[f32], rate: u32, band: Band) ->
 }
 
 fn run(clean: &[f32], estimate: &[f32], rate: u32, band: Band) -> std::result::Result<f32, PesqError> {
-    let peak = clean.iter().chain(estimate).fold(0.0f32, |peak, sample| peak.max(sample.abs()));
+    let peak = mix::peak(clean).max(mix::peak(estimate));
     let (clean, estimate) = (buffer(clean, peak, rate)?, buffer(estimate, peak, rate)?);
     let mut pair = aligned(clean, estimate, band)?;
     let first_frame = psychoacoustic::frame_range(&pair.reference, pair.nominal_max()).start;
