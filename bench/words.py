@@ -78,7 +78,9 @@ def main(scratch: Path) -> None:
     parser.add_argument("--actors", type=named, nargs="*", default=[], metavar="NAME=DIR", help="made for Whisper")
     shipped = [("shipped denoiser", ROOT / "pretrained/denoiser")]
     parser.add_argument("--denoisers", type=named, nargs="*", default=shipped, metavar="NAME=DIR")
-    parser.add_argument("--limit", default="6", metavar="DB", help="each denoiser also runs with this attenuation limit")
+    parser.add_argument(
+        "--limit", default="6", metavar="DB", help="each denoiser also runs with this attenuation limit"
+    )
     parser.add_argument("--recognizers", nargs="+", default=["openai/whisper-tiny", "openai/whisper-base"])
     parser.add_argument("--sides", nargs="+", choices=["noisy", "clean"], default=["noisy", "clean"])
     args = parser.parse_args()
