@@ -388,7 +388,7 @@ def test_a_tuning_that_kept_the_shipped_weights_is_judged_and_a_few_utterances_d
     run("featurize", *inputs, "--out", data)
     frozen = ["--init-from", root / "pretrained/detector", "--set", "optimizer.learning_rate=1e-30"]
     run("train-vad", "--data", data, "--out", vad, "--steps", 1, "--set", "valid_utterances=2", *frozen)
-    assert (vad / "model.onnx").read_bytes() == (root / "pretrained/detector/model.onnx").read_bytes()
+    assert (vad / "model.safetensors").read_bytes() == (root / "pretrained/detector/model.safetensors").read_bytes()
     run("evaluate", "models", "--data", data, "--model", vad, "--out", tmp_path / "out")
     verdict = (tmp_path / "out/verdict.txt").read_text()
     assert "Keep the shipped model: vad cannot be compared with shipped on fewer than 5 utterances" in verdict
