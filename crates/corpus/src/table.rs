@@ -88,14 +88,14 @@ impl Table {
 
     /// A row's audio and labels.
     pub fn read(&self, row: usize) -> Result<Arc<Utterance>> {
-        self.read_onwards(row).map(|mut rows| rows.swap_remove(0))
+        Ok(self.group_of(row)?[self.rows[row].address.row as usize].clone())
     }
 
     /// A stretch of a row's audio, which must lie within its length. From Parquet, only the first reads the whole row.
     pub fn excerpt(&self, row: usize, range: Range<usize>) -> Result<Excerpt> {
         let Row { shard, address, .. } = &self.rows[row];
         let outline = self.outlines.get_or_load(row, || {
-            let onwards = self.read_onwards(row)?;
+            let onwards = &self.group_of(row)?[address.row as usize..];
             let samples_left = onwards.iter().map(|row| row.samples.len()).sum();
             let offsets = self.with_reader(*shard, |reader| Ok(reader.signal_offsets(address.group, samples_left)))?;
             let outline = Outline::of(&onwards[0], &offsets);
@@ -108,8 +108,8 @@ impl Table {
         }
     }
 
-    /// A row that fits the index, and those after it in its group.
-    fn read_onwards(&self, row: usize) -> Result<Vec<Arc<Utterance>>> {
+    /// The group in which a row lies, once that row is found to fit the index.
+    fn group_of(&self, row: usize) -> Result<Arc<[Arc<Utterance>]>> {
         let Row { id, length_samples, shard, address, checksums, .. } = &self.rows[row];
         let group = self.groups.get_or_load((*shard, address.group), || {
             let rows = self.with_reader(*shard, |reader| reader.read_group(address.group))?;
@@ -119,7 +119,8 @@ impl Table {
         let found = group.get(address.row as usize);
         let found = found.filter(|found| found.id == **id && found.samples.len() == *length_samples as usize);
         let found = found.filter(|found| checksums.is_none_or(|sums| sums.fit_row(found)));
-        found.map(|_| group[address.row as usize..].to_vec()).with_context(|| self.damaged(row, "row"))
+        found.with_context(|| self.damaged(row, "row"))?;
+        Ok(group)
     }
 
     /// A row's transcript. From Parquet, no audio is read.

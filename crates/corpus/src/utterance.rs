@@ -71,7 +71,7 @@ impl Utterance {
 
     /// Roughly the memory that the row takes.
     pub(crate) fn held_bytes(&self) -> usize {
-        size_of::<Self>() + size_of::<f32>() * (self.samples.len() + self.noisy.as_ref().map_or(0, Vec::len))
+        size_of::<Self>() + self.signals().map(size_of_val).sum::<usize>()
     }
 
     /// `samples`, then any `noisy`.

@@ -63,10 +63,11 @@ fn plain(target: &mut Target, rows: &Rows, panel: &[Line]) {
 /// `output = onto + sums`, as far as `output` goes.
 #[inline(always)]
 pub fn store(output: &mut [f32], sums: &[f32], onto: Onto) {
+    let length = output.len();
     let pairs = output.iter_mut().zip(sums);
     match onto {
         Onto::Zero => pairs.for_each(|(output, sum)| *output = *sum),
-        Onto::Bias(bias) => pairs.zip(bias).for_each(|((output, sum), bias)| *output = sum + bias),
+        Onto::Bias(bias) => pairs.zip(&bias[..length]).for_each(|((output, sum), bias)| *output = sum + bias),
         Onto::Output => pairs.for_each(|(output, sum)| *output += sum),
     }
 }

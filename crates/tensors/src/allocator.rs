@@ -26,12 +26,12 @@ impl Reserve {
     /// Takes as much of it as there is room for.
     pub fn hold() -> Self {
         let mut reserve = reserve();
-        for pieces in (reserve.1 + 1..=PIECES).rev() {
+        give_up(&mut reserve, PIECES);
+        for pieces in (1..=PIECES).rev() {
             let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
             // SAFETY: a new anonymous mapping changes no memory that is in use.
             let address = unsafe { libc::mmap(std::ptr::null_mut(), pieces * PIECE_BYTES, access, kind, -1, 0) };
             if address != libc::MAP_FAILED {
-                give_up(&mut reserve, PIECES);
                 *reserve = (address as usize, pieces);
                 break;
             }

@@ -3,6 +3,7 @@
 use auricle_kernels as kernels;
 use tch::Tensor;
 
+use super::matrices::applied;
 use super::{FLOATS, kept, values, values_mut, width, with_width};
 use crate::{node, threads};
 
@@ -13,18 +14,11 @@ pub(crate) fn linear(x: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Tens
     let [x, weight] = [x, weight].map(kept);
     assert_eq!(width(&x), width(&weight), "the input's width is not the weight's");
     let [inputs, outputs] = [width(&x), weight.size()[0] as usize];
-    let rows = threads::share(x.numel() / inputs, weight.numel());
     let layer = kernels::linear::Prepared::new(values(&weight), bias.map(kept).as_ref().map(values), inputs);
-    let mut y = with_width(&x, outputs as i64);
-    let jobs = values_mut(&mut y).chunks_mut(rows * outputs).zip(values(&x).chunks(rows * inputs));
-    threads::for_each(jobs, |(y, x)| layer.apply(y, x));
-    node::attach(y, &operands, move |d_y, pass| {
+    node::attach(applied(&layer, &x, outputs), &operands, move |d_y, pass| {
         if pass.wants(0) {
-            let mut d_x = x.empty_like();
             let layer = kernels::linear::Prepared::backwards(values(&weight), inputs);
-            let jobs = values_mut(&mut d_x).chunks_mut(rows * inputs).zip(values(d_y).chunks(rows * outputs));
-            threads::for_each(jobs, |(d_x, d_y)| layer.apply(d_x, d_y));
-            pass.give(0, &d_x);
+            pass.give(0, &applied(&layer, d_y, inputs));
         }
         if pass.wants(1) || pass.wants(2) {
             let [mut d_weight, mut d_bias] = [weight.zeros_like(), Tensor::zeros(outputs as i64, FLOATS)];

@@ -11,11 +11,16 @@ pub fn product(left: &Tensor, right: &Tensor) -> Tensor {
     let [left, right] = [left, right].map(kept);
     let [depth, columns] = [width(&left), width(&right)];
     assert_eq!(right.numel(), depth * columns, "the left side's width is not the right side's height");
-    let rows = threads::share(left.numel() / depth, right.numel());
-    let (right, mut output) = (Prepared::backwards(values(&right), columns), with_width(&left, columns as i64));
-    let jobs = values_mut(&mut output).chunks_mut(rows * columns).zip(values(&left).chunks(rows * depth));
-    threads::for_each(jobs, |(output, left)| right.apply(output, left));
-    output
+    applied(&Prepared::backwards(values(&right), columns), &left, columns)
+}
+
+/// What `layer` makes of a contiguous `x`, with `outputs` values for each row. Threads share the rows.
+pub(super) fn applied(layer: &Prepared, x: &Tensor, outputs: usize) -> Tensor {
+    let (inputs, mut y) = (width(x), with_width(x, outputs as i64));
+    let rows = threads::share(x.numel() / inputs, inputs * outputs);
+    let jobs = values_mut(&mut y).chunks_mut(rows * outputs).zip(values(x).chunks(rows * inputs));
+    threads::for_each(jobs, |(y, x)| layer.apply(y, x));
+    y
 }
 
 /// `xᵀ × x`.
